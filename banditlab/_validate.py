@@ -1,0 +1,99 @@
+"""Checks on what users pass in. Each returns the clean value or raises a one-line ValueError."""
+
+import difflib
+import math
+import numbers
+import reprlib
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def number(
+    name: str,
+    value: object,
+    *,
+    above: float | None = None,
+    at_least: float | None = None,
+    below: float | None = None,
+    at_most: float | None = None,
+) -> float:
+    """A finite real number within the given limits."""
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        real = float(value)
+        if (
+            math.isfinite(real)
+            and (above is None or real > above)
+            and (at_least is None or real >= at_least)
+            and (below is None or real < below)
+            and (at_most is None or real <= at_most)
+        ):
+            return real
+    limits = {"above": above, "at least": at_least, "below": below, "at most": at_most}
+    wanted = " and".join(f" {word} {edge:g}" for word, edge in limits.items() if edge is not None)
+    raise ValueError(f"{name} must be a finite number{wanted}, not {reprlib.repr(value)}")
+
+
+def whole(name: str, value: object, *, at_least: int = 1) -> int:
+    """A whole number that fits in 64 bits. 1e5 counts as one."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < at_least:
+        raise ValueError(
+            f"{name} must be a whole number of at least {at_least}, not {reprlib.repr(value)}"
+        )
+    if value >= 2**63:
+        raise ValueError(f"{name} must be below 2**63, not {reprlib.repr(value)}")
+    return int(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {reprlib.repr(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: object, options: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"unknown {name} {reprlib.repr(value)}; {suggest(value, options)}")
+    return value
+
+
+def suggest(word: object, options: Iterable[str]) -> str:
+    """The end of an error message: the nearest option, or else the first few of them."""
+    by_folded = {option.casefold(): option for option in options}
+    nearest = difflib.get_close_matches(str(word).casefold(), by_folded, n=1)
+    if nearest:
+        return f"did you mean {by_folded[nearest[0]]!r}?"
+    names = list(by_folded.values())
+    if not names:
+        return "there is none to choose from"
+    return f"choose from {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}"
+
+
+def finite_array(name: str, value: Any) -> Floats:
+    """A float64 copy, free of NaN and infinity."""
+    try:
+        array = np.asarray(value).astype(np.float64, order="C", casting="same_kind")
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be a rectangular array of real numbers") from None
+    if not np.isfinite(array).all():
+        raise ValueError(f"{name} must be finite, but holds NaN or infinity")
+    return array
+
+
+def fits_in_memory(what: str, floats: float, *, fix: str) -> None:
+    """Refuse a size up front, since the system would rather kill the process than refuse it."""
+    needed, total = 8 * floats, psutil.virtual_memory().total
+    if needed > total:
+        raise ValueError(
+            f"{what} needs {needed / 2**30:,.0f} GiB of memory and this machine has "
+            f"{total / 2**30:,.0f}; {fix}"
+        )
