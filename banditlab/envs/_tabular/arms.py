@@ -19,10 +19,12 @@ def from_classes(target: Column) -> tuple[Ints, list[str]]:
         raise ValueError(
             f"the target, {target}, has the single class {names[0]!r}; choose one with two or more"
         )
-    values = [value for name in names if (value := to_number(name, target.decimal)) is not None]
-    if len(values) == classes:
-        target.numbers()  # refuses infinities
+    parsed = [to_number(name, target.decimal) for name in names]
+    values = [value for value in parsed if value is not None]
     if 2 * len(values) > classes and not target.categorical:
+        sizes = np.bincount(arms)
+        if all(size == 1 for size, value in zip(sizes, parsed, strict=True) if value is None):
+            target.numbers()  # refuses infinities, and a lone word among numbered classes
         fractional = any(not value.is_integer() for value in values)
         limit = min(20, max(2, rows / 2)) if fractional else max(20, rows / 4)
         if classes > limit or are_identifiers(classes, rows):

@@ -21,6 +21,7 @@ def encode(columns: list[Column], *, standardise: bool) -> tuple[Floats, list[st
                     f"{len(levels):,} rows would each become a feature; pass drop=[{column.key}]"
                 )
             unknown += int((levels == names.index("")).sum()) if "" in names else 0
+            remarks += lookalikes(column, names)
             blocks.append((levels, len(names)))
             continue
         gaps = np.isnan(values)
@@ -67,6 +68,16 @@ def standardised(values: Floats) -> Floats:
     values = np.ldexp(values, -np.frexp(np.abs(values).max())[1])
     scaled: Floats = (values - values.mean()) / values.std()
     return scaled
+
+
+def lookalikes(column: Column, labels: list[str]) -> list[str]:
+    """A remark on labels that may be one mistyped. They are not merged: Aa is not AA."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault(label.casefold().rstrip("."), label)
+        if twin != label and len(label) > 1:
+            return [f"{column} has both {twin!r} and {label!r}, which are kept apart"]
+    return []
 
 
 def are_identifiers(levels: int, rows: int) -> bool:

@@ -34,7 +34,8 @@ def read_text(path: Path, sep: str | None, encoding: str) -> tuple[list[Line], s
     return list(_split(text, sep, strict=True)), sep
 
 
-def read_workbook(path: Path, sheet: str | int | None) -> list[Line]:
+def read_workbook(path: Path, sheet: str | int | None) -> tuple[list[Line], str]:
+    """The rows that are not blank, and the sheet's name if there are others."""
     try:
         with pd.ExcelFile(path, engine="openpyxl") as book:
             names = [str(name) for name in book.sheet_names]
@@ -46,8 +47,12 @@ def read_workbook(path: Path, sheet: str | int | None) -> list[Line]:
         raise _unreadable(path, "an .xlsx workbook", error) from None
     if at is None:
         raise ValueError(f"{path.name!r} has no sheet {sheet!r}; {suggest(sheet, names)}")
-    rows = ([as_cell(value) for value in row] for row in grid.to_numpy())
-    return [Line(at, row) for at, row in enumerate(rows, 1) if any(cell != "" for cell in row)]
+    margin = int((grid == "").all().cummin().sum())  # a table need not start in column A
+    rows = ([as_cell(value) for value in row[margin:]] for row in grid.to_numpy())
+    lines = [Line(n, row) for n, row in enumerate(rows, 1) if any(cell != "" for cell in row)]
+    if len(names) > 1 and (len(lines) < 2 or len(lines[0].cells) < 2):
+        raise ValueError(f"sheet {names[at]!r} holds no table; pass sheet= as one of {names}")
+    return lines, names[at] if len(names) > 1 else ""
 
 
 def read_parquet(path: Path) -> pd.DataFrame:

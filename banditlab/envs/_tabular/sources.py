@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from banditlab._validate import one_of, suggest
+from banditlab._validate import suggest
 from banditlab.envs._tabular import files
 from banditlab.envs._tabular.cells import detect_decimal, fold, tidy
 from banditlab.envs._tabular.columns import Column
@@ -83,8 +83,8 @@ def load(
     encoding: str,
     sheet: Key | None,
 ) -> RawTable:
-    if decimal is not None:
-        one_of("decimal", decimal, [".", ","])
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     if isinstance(source, pd.DataFrame):
         return RawTable(_frame_columns(source, decimal))
     if isinstance(source, tuple | list) and len(source) == 2:
@@ -93,8 +93,10 @@ def load(
     suffix = path.suffix.lower()
     if suffix in {".parquet", ".pq"}:
         return RawTable(_frame_columns(files.read_parquet(path), decimal))
+    layout = []
     if suffix in {".xlsx", ".xlsm"}:
-        lines = files.read_workbook(path, sheet)
+        lines, sheet = files.read_workbook(path, sheet)
+        layout = [f"sheet {sheet!r}"] if sheet else []
     elif sheet is not None:
         raise ValueError(f"sheet= is for .xlsx workbooks; leave it out for {path.name!r}")
     else:
@@ -106,8 +108,6 @@ def load(
     titles, names, body, width = find_layout(lines, header, named)
     if not body:
         raise ValueError(f"{path.name!r} has a header but no rows; add some, or pass header=False")
-    if width < 2:
-        raise ValueError(f"found only one column in {path.name!r}; pass sep= if it has more")
     grid = np.array([line.cells[:width] for line in body], dtype=object)
     rows = np.array([line.number for line in body])
     decimal = decimal or detect_decimal(grid[:_SAMPLE_ROWS].flat, sep)
@@ -115,8 +115,10 @@ def load(
         Column(name, at, grid[:, at], rows, "line", decimal)
         for at, name in enumerate(names or [""] * width)
     ]
-    layout = f"header on line {lines[titles].number}" if names else "no header"
-    return RawTable(columns, layout + (f", {count(titles, 'title line')} skipped" * (titles > 0)))
+    layout.append(f"header on line {lines[titles].number}" if names else "no header")
+    if titles:
+        layout.append(f"{count(titles, 'title line')} skipped")
+    return RawTable(columns, ", ".join(layout))
 
 
 def count(number: int, noun: str) -> str:
@@ -181,8 +183,6 @@ def _frame_cells(series: "pd.Series[Any]") -> np.ndarray[Any, Any]:
         return series.to_numpy(dtype=np.float64, na_value=np.nan)
     try:
         codes, values = pd.factorize(series)
-    except TypeError:
-        raise ValueError(
-            f"column {series.name!r} holds lists or arrays; spread them over columns, or remove it"
-        ) from None
+    except TypeError:  # lists cannot be features, but drop= must get its chance
+        codes, values = pd.factorize(series.map(str))
     return np.array([*map(files.as_cell, values), ""], dtype=object)[codes]  # code -1 is missing

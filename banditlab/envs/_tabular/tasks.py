@@ -7,9 +7,9 @@ import numpy as np
 
 from banditlab._validate import Bools, Floats, fits_in_memory, flag
 from banditlab.envs._tabular import arms
-from banditlab.envs._tabular.cells import spell
+from banditlab.envs._tabular.cells import is_gap, spell
 from banditlab.envs._tabular.columns import Column
-from banditlab.envs._tabular.features import encode, standardised
+from banditlab.envs._tabular.features import encode, lookalikes, standardised
 from banditlab.envs._tabular.sources import Key, Keys, RawTable, Source, count, load
 
 
@@ -54,7 +54,7 @@ def read_bandit(
         if len(outputs) < 2:
             raise ValueError("rewards= needs a list of two or more columns, one for each arm")
         outcomes = np.column_stack([column.numbers() for column in outputs])
-        known = _some(~np.isnan(outcomes).any(axis=1), outputs)
+        known = _some(~np.isnan(outcomes.max(axis=1)), outputs)
         outcomes, names = outcomes[known], [column.name or str(column) for column in outputs]
     else:
         outputs = [column := _target(table, target)]
@@ -70,6 +70,7 @@ def read_bandit(
 
     inputs = _inputs(table, outputs, features, drop)
     matrix, remarks = encode([column.keep(known) for column in inputs], standardise=True)
+    remarks += lookalikes(outputs[0], names)
     shown = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
     summary = f"{_describe(table, outputs, known, remarks)}\n{len(names)} arms: {shown}"
     return Encoded(matrix, outcomes, tuple(names), summary)
@@ -162,7 +163,6 @@ def _describe(table: RawTable, outputs: list[Column], known: Bools, remarks: lis
     if not known.all():
         dropped = f"{count(int((~known).sum()), 'row')} dropped for lack of a target"
         # Quote the words taken for gaps, in case one of them was meant as a class.
-        cells = outputs[0].cells[~known] if len(outputs) == 1 else []
-        words = sorted({repr(cell) for cell in cells if isinstance(cell, str) and cell})
+        words = sorted({repr(cell) for cell in outputs[0].cells[~known] if cell and is_gap(cell)})
         parts.append(dropped + (f" ({', '.join(words)})" if words else ""))
     return "; ".join(parts)
