@@ -177,7 +177,7 @@ def test_first_lines(save, content, target, rows):
     assert len(read_bandit(save(content), target=target).features) == rows
 
 
-@pytest.mark.parametrize("content", ["0,1,2\n5,3,1\n2,2,0\n", "a,b,c\nd,e,f\ng,h,i\n"])
+@pytest.mark.parametrize("content", ["0,1,2\n5,3,1\n2,2,0\n", "a,b,c\nd,e,f\nd,e,i\n"])
 def test_an_ambiguous_first_line_is_settled_by_header(save, content):
     assert "header=True or header=False" in refusal(save(content), target=2)
     assert len(read_bandit(save(content), target=2, header=True).features) == 2

@@ -128,8 +128,8 @@ def _is_header(first: Line, rest: list[Line], width: int, named: Collection[str]
             familiar += 1
         elif numeric:
             words += 1
-        elif 2 * sum(count == 1 for count in below.values()) <= len(rows):
-            novel += 1  # a new value says something only where values usually repeat
+        elif _stands_out(cell, below):
+            novel += 1
 
     if words and any(fold(cell) in named for cell in first.cells):
         return True  # a column may be named after one of its classes, as "spam" is
@@ -146,6 +146,13 @@ def _is_header(first: Line, rest: list[Line], width: int, named: Collection[str]
         f"cannot tell whether line {first.number} ({shown}{', ...' if width > 4 else ''}) "
         "is a header or data; pass header=True or header=False"
     )
+
+
+def _stands_out(cell: Cell, below: Counter[Cell]) -> bool:
+    """Whether a value that never recurs is a surprise in its column."""
+    if below.total() < 10 and {len(spell(other)) for other in below} == {len(spell(cell))}:
+        return False  # one more code of the same length, in too few rows to have shown them all
+    return 2 * sum(count == 1 for count in below.values()) <= below.total()
 
 
 def _could_be_names(first: list[Cell], rows: list[list[Cell]], novel: int) -> bool:
