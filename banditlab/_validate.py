@@ -15,6 +15,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+_LARGEST = 1e150
+
 
 def number(
     name: str,
@@ -79,14 +81,48 @@ def suggest(word: object, options: Iterable[str]) -> str:
 
 
 def finite_array(name: str, value: Any) -> Floats:
-    """A float64 copy, free of NaN and infinity."""
+    """A float64 copy, free of NaN, infinity and numbers whose squares would overflow."""
     try:
         array = np.asarray(value).astype(np.float64, order="C", casting="same_kind")
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be a rectangular array of real numbers") from None
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite, but holds NaN or infinity")
+    if not np.abs(array).max(initial=0.0) < _LARGEST:
+        raise ValueError(f"{name} must hold no NaN, no infinity and nothing beyond ±{_LARGEST:g}")
     return array
+
+
+def rows(name: str, value: Any, dim: int) -> Floats:
+    """One or more finite vectors, as a (K, dim) array."""
+    array = finite_array(name, value)
+    if array.ndim != 2 or array.shape[1] != dim or not len(array):
+        raise ValueError(f"{name} must have shape (K, {dim}) with K at least 1, not {array.shape}")
+    return array
+
+
+def vector(name: str, value: Any, dim: int) -> Floats:
+    array = finite_array(name, value)
+    if array.shape != (dim,):
+        raise ValueError(f"{name} must have shape ({dim},), not {array.shape}")
+    return array
+
+
+def scalar(name: str, value: Any) -> float:
+    array = finite_array(name, value)
+    if array.size != 1:
+        raise ValueError(f"{name} must be one number, not an array of shape {array.shape}")
+    return float(array.item())
+
+
+def available_arms(mask: Any, n_arms: int) -> Bools:
+    """A mask as booleans; None leaves every arm available."""
+    if mask is None:
+        return np.ones(n_arms, dtype=np.bool_)
+    flags = np.asarray(mask)
+    if flags.shape != (n_arms,) or not ((flags == 0) | (flags == 1)).all():
+        raise ValueError(f"mask must hold a 0 or a 1 for each of the {n_arms} arms")
+    if not flags.any():
+        raise ValueError("mask is empty; at least one arm must be available")
+    return flags.astype(np.bool_)
 
 
 def fits_in_memory(what: str, floats: float, *, fix: str) -> None:

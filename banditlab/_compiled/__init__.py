@@ -1,0 +1,1 @@
+"""Everything that knows how Numba works: compilation, vector registers, random numbers."""

@@ -1,0 +1,122 @@
+"""Counter-based random numbers: each is a pure function of a key, a turn and a position.
+
+So a round is the same whatever was drawn before it, looking at a draw does not use it up, and a
+loop of draws has no dependency to keep it from vectorising. The generator is Threefry-2x64 with 20
+rounds (Salmon, Moraes, Dror and Shaw 2011); normal numbers come from the Box–Muller transform.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from banditlab._compiled.jit import compiled, inlined
+from banditlab._validate import Floats
+
+# The smallest uniform number is 2⁻⁵², so no normal number is larger than this.
+LARGEST_NORMAL = 8.5
+
+_U = np.uint64
+_ROTATIONS = np.array([16, 42, 12, 31, 16, 32, 24, 21], dtype=_U)
+_PARITY = _U(0x1BD11BDAA9FC1A22)
+_ONE = np.float64(1).view(_U)
+_ROOT_HALF = np.float64(math.sqrt(0.5)).view(_U)
+_MANTISSA = _U(2**52 - 1)
+
+# Taylor series, highest term first, each cut where the rest is below rounding error.
+_ATANH = tuple(1 / (2 * k + 1) for k in range(9, -1, -1))
+_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(7, -1, -1))
+_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
+
+
+class Dice(NamedTuple):
+    """The random numbers of one turn of one stream."""
+
+    key0: int
+    key1: int
+    turn: int
+
+    @classmethod
+    def from_rng(cls, rng: np.random.Generator) -> "Dice":
+        key0, key1 = rng.integers(-(2**63), 2**63, size=2).tolist()
+        return cls(key0, key1, 0)
+
+
+@inlined
+def on_turn(dice: Dice, turn: int) -> Dice:
+    return Dice(dice.key0, dice.key1, turn)
+
+
+@inlined
+def _four_rounds(a: np.uint64, b: np.uint64, first: int) -> tuple[np.uint64, np.uint64]:
+    for step in range(4):
+        bits = _ROTATIONS[first + step]
+        a = a + b
+        b = ((b << bits) | (b >> (_U(64) - bits))) ^ a
+    return a, b
+
+
+@inlined
+def threefry(dice: Dice, position: int) -> tuple[np.uint64, np.uint64]:
+    """128 random bits."""
+    k0, k1 = _U(dice.key0), _U(dice.key1)
+    k2 = k0 ^ k1 ^ _PARITY
+    a, b = _four_rounds(_U(position) + k0, _U(dice.turn) + k1, 0)
+    a, b = _four_rounds(a + k1, b + k2 + _U(1), 4)
+    a, b = _four_rounds(a + k2, b + k0 + _U(2), 0)
+    a, b = _four_rounds(a + k0, b + k1 + _U(3), 4)
+    a, b = _four_rounds(a + k1, b + k2 + _U(4), 0)
+    return a + k2, b + k0 + _U(5)
+
+
+@inlined
+def _unit(bits: np.uint64) -> float:
+    """The top 52 bits, as a number in [0, 1)."""
+    return float(_U((bits >> _U(12)) | _ONE).view(np.float64)) - 1.0
+
+
+@compiled
+def uniform(dice: Dice, position: int) -> float:
+    """A uniform number in [0, 1)."""
+    return _unit(threefry(dice, position)[0])
+
+
+@intrinsic
+def _series(typing: Any, terms: Any, x: Any) -> Any:
+    """Horner's rule as straight-line code: an inner loop would stop the outer one vectorising."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        value, *rest = cgutils.unpack_tuple(builder, values[0])
+        for term in rest:
+            product = builder.fmul(value, values[1], flags=("contract",))
+            value = builder.fadd(product, term, flags=("contract",))
+        return value
+
+    return x(terms, x), emit
+
+
+@inlined
+def _log(x: float) -> float:
+    """ln x for x = m·2ᵉ with m in [√½, √2). A call to libm would not vectorise."""
+    shifted = np.float64(x).view(_U) + (_ONE - _ROOT_HALF)
+    exponent = float(np.int32(shifted >> _U(52))) - 1023.0
+    mantissa = float(_U((shifted & _MANTISSA) + _ROOT_HALF).view(np.float64))
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    return exponent * math.log(2.0) + 2.0 * ratio * _series(_ATANH, ratio * ratio)
+
+
+@compiled
+def fill_normal(out: Floats, dice: Dice, start: int) -> None:
+    """Normal numbers start, start + 1, ... of a turn. Both `start` and `len(out)` are even."""
+    for pair in range(len(out) // 2):
+        a, b = threefry(dice, start // 2 + pair)
+        radius = math.sqrt(-2.0 * _log(1.0 - _unit(a)))
+        # An angle in one quarter of the circle; two spare bits pick the quarter.
+        angle = (_unit(b) - 0.5) * (math.pi / 2)
+        cos, sin = _series(_COS, angle * angle), angle * _series(_SIN, angle * angle)
+        radius = -radius if b & _U(1) else radius
+        swap = b & _U(2) != 0
+        out[2 * pair] = radius * (sin if swap else cos)
+        out[2 * pair + 1] = radius * (cos if swap else sin)
