@@ -1,0 +1,5 @@
+"""Online regressors. They know nothing of arms or exploration."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,148 @@
+"""Recursive least squares on a square-root factor: Bierman's U-D update (1977).
+
+G⁻¹ = Mᵀ·diag(v)·M with M unit lower triangular. So xᵀG⁻¹x is a sum of squares, which rounding
+cannot turn negative, and neither G⁻¹ nor b = Σyx is ever formed.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from banditlab._compiled.jit import cell, compiled, kernel
+from banditlab._compiled.lanes import (
+    LANES,
+    add_scaled,
+    copy_padded,
+    dot,
+    load,
+    padded_zeros,
+    store,
+    total,
+    zero_lanes,
+)
+from banditlab._problem import Layout
+from banditlab._validate import Floats, fits_in_memory
+
+
+@compiled
+def _project(factor: Floats, variances: Floats, x: Floats, projection: Floats) -> float:
+    """Set projection = Mx and return xᵀG⁻¹x. Rows go in pairs, which share their loads of x."""
+    leverage = 0.0
+    for j in range(0, len(factor), 2):
+        upper, lower = zero_lanes(), zero_lanes()
+        for i in range(0, j + 2, LANES):
+            part = load(x, i)
+            upper = upper + load(factor[j], i) * part
+            lower = lower + load(factor[j + 1], i) * part
+        f, g = total(upper), total(lower)
+        projection[j], projection[j + 1] = f, g
+        leverage += variances[j] * f * f + variances[j + 1] * g * g
+    return leverage
+
+
+@compiled
+def _shrink(factor: Floats, variances: Floats, projection: Floats, gain: Floats) -> None:
+    """Turn the factor of G⁻¹ into that of (G + xxᵀ)⁻¹, given Mx. Leaves gain = G⁻¹x."""
+    for i in range(0, len(gain), LANES):
+        store(gain, i, zero_lanes())
+    alpha, inverse = 1.0, 1.0
+    for j in range(0, len(factor), 2):
+        f, g = projection[j], projection[j + 1]
+        weighted_f, weighted_g = variances[j] * f, variances[j + 1] * g
+        middle = alpha + weighted_f * f
+        last = middle + weighted_g * g
+        inverse_middle, inverse_last = 1.0 / middle, 1.0 / last
+        variances[j] *= alpha * inverse_middle
+        variances[j + 1] *= middle * inverse_last
+        for i in range(0, j + 2, LANES):
+            upper, lower, sums = load(factor[j], i), load(factor[j + 1], i), load(gain, i)
+            store(factor[j], i, upper - (f * inverse) * sums)
+            sums = sums + weighted_f * upper
+            store(factor[j + 1], i, lower - (g * inverse_middle) * sums)
+            store(gain, i, sums + weighted_g * lower)
+        alpha, inverse = last, inverse_last
+
+
+@compiled
+def _combine_rows(factor: Floats, weights: Floats, out: Floats) -> None:
+    """out = Mᵀ·weights."""
+    for i in range(0, len(out), LANES):
+        sums = zero_lanes()
+        for j in range(i, len(factor)):
+            sums = sums + weights[j] * load(factor[j], i)
+        store(out, i, sums)
+
+
+@kernel
+class LeastSquares(NamedTuple):
+    """θ̂ = G⁻¹b and the factor of G⁻¹, for each diagonal block of G.
+
+    `arm` selects the block; with a single block it is ignored.
+    """
+
+    width: int
+    factor: Floats  # (blocks, width rounded up to even, padded width): M
+    variances: Floats  # (blocks, padded width): v, zero in the padding
+    estimate: Floats  # (blocks, padded width): θ̂
+    padded_x: Floats
+    projection: Floats  # Mx for the latest x
+    gain: Floats
+    residual: Floats  # cell: Σ(y − m)²/(1 + w), the least penalised loss
+
+    def block(self, arm: int) -> int:
+        return arm if len(self.factor) > 1 else 0
+
+    def mean(self, x: Floats, arm: int) -> float:
+        """m = xᵀG⁻¹b."""
+        return dot(x, self.estimate[self.block(arm)])
+
+    def leverage(self, x: Floats, arm: int) -> float:
+        """w = xᵀG⁻¹x."""
+        block = self.block(arm)
+        copy_padded(self.padded_x, x)
+        return _project(self.factor[block], self.variances[block], self.padded_x, self.projection)
+
+    def solve_latest(self, arm: int) -> None:
+        """Set `gain` to G⁻¹x, for the x whose leverage was taken last."""
+        block = self.block(arm)
+        for j in range(self.width):
+            self.projection[j] *= self.variances[block, j]
+        _combine_rows(self.factor[block], self.projection, self.gain)
+
+    def colour(self, normals: Floats, arm: int) -> None:
+        """Set `gain` to a draw from N(0, G⁻¹), given standard normal numbers."""
+        block = self.block(arm)
+        for j in range(self.width):
+            self.projection[j] = math.sqrt(self.variances[block, j]) * normals[j]
+        _combine_rows(self.factor[block], self.projection, self.gain)
+
+    def absorb(self, x: Floats, y: float, arm: int) -> float:
+        """Learn one observation, and return its leverage from before."""
+        block = self.block(arm)
+        error = y - self.mean(x, arm)
+        leverage = self.leverage(x, arm)
+        _shrink(self.factor[block], self.variances[block], self.projection, self.gain)
+        step = error / (1.0 + leverage)
+        add_scaled(self.estimate[block], step, self.gain)
+        self.residual[0] += step * error
+        return leverage
+
+    def _largest_variance(self) -> float:
+        """The largest eigenvalue of G⁻¹, in O(d³)."""
+        roots = np.sqrt(self.variances[:, : self.width, None])
+        roots = roots * self.factor[:, : self.width, : self.width]
+        return float(np.linalg.eigvalsh(roots @ roots.mT).max())
+
+
+def new_least_squares(layout: Layout, variance: float) -> LeastSquares:
+    """No observations yet: G⁻¹ = variance·I."""
+    width, blocks = layout.width, layout.blocks
+    fits_in_memory(f"a model of dimension {width}", 3 * blocks * width**2, fix="lower dim")
+    factor = padded_zeros(blocks, width + width % 2, width)
+    factor[:, range(width), range(width)] = 1.0
+    variances = padded_zeros(blocks, width)
+    variances[:, :width] = variance
+    padded_x, projection, gain = padded_zeros(3, width)
+    estimate = padded_zeros(blocks, width)
+    return LeastSquares(width, factor, variances, estimate, padded_x, projection, gain, cell())

@@ -1,0 +1,134 @@
+"""The kernel behind Ridge and Forward, which learn alike and differ in how they predict."""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from banditlab._compiled.dice import Dice, fill_normal
+from banditlab._compiled.jit import cell, counter, inlined, kernel
+from banditlab._compiled.lanes import dot
+from banditlab._formulas import log_volume
+from banditlab._problem import Layout, Problem
+from banditlab._validate import Floats, Ints
+from banditlab.oracles._least_squares import LeastSquares, new_least_squares
+from banditlab.oracles._model import or_nan, predict_each
+
+
+@inlined
+def look_ahead(value: float, leverage: float, forward: bool) -> float:
+    """Forward adds xxᵀ to G before it predicts, which divides both m and w by 1 + w."""
+    return value / (1.0 + leverage) if forward else value
+
+
+def unweighted_variance(self: Any, fit: LeastSquares, leverage: float) -> float:
+    """The estimate's variance along x is at most w, unless observations carry weights."""
+    return leverage
+
+
+@kernel
+class Accumulate(NamedTuple):
+    """The plain update rule: every observation counts for ever."""
+
+    coef: Floats  # the fit's own estimate
+    discount: float = 1.0
+
+    def update(self, fit: LeastSquares, x: Floats, y: float, arm: int) -> float:
+        return fit.absorb(x, y, arm)
+
+    variance = unweighted_variance
+
+
+@kernel
+class LinearKernel(NamedTuple):
+    fit: LeastSquares
+    rule: Any  # Accumulate, Discount or StayInBall
+    forward: bool
+    reg: float
+    dim: int  # the problem's, whatever the layout
+    noise_std: float
+    theta_norm: float
+    normals: Floats
+    observations: Ints
+    log_det: Floats  # cell: ln det(G/λ)
+    max_norm: Floats  # cell: X
+    max_target: Floats  # cell: Y of the adversarial bounds
+    max_width: Floats  # cell: √w ≤ ‖x‖·max_width, however stale
+    refresh_at: Ints
+
+    def mean(self, x: Floats, arm: int) -> float:
+        return dot(x, self.rule.coef[self.fit.block(arm)])
+
+    def predict(self, x: Floats, arm: int) -> float:
+        leverage = self.fit.leverage(x, arm) if self.forward else 0.0
+        return look_ahead(self.mean(x, arm), leverage, self.forward)
+
+    predict_all = predict_each
+
+    def width(self, x: Floats, arm: int) -> float:
+        leverage = self.fit.leverage(x, arm)
+        return math.sqrt(look_ahead(leverage, leverage, self.forward))
+
+    def optimism_limit(self, x: Floats, arm: int) -> tuple[float, float]:
+        """In O(d), numbers no smaller than `predict` and `width`."""
+        mean, width = self.mean(x, arm), math.sqrt(dot(x, x)) * self.max_width[0]
+        return max(mean, look_ahead(mean, width * width, self.forward)), width
+
+    def learn(self, x: Floats, y: float, arm: int) -> None:
+        # Ridge's adversarial bound counts its own forecasts in Y.
+        forecast = 0.0 if self.forward else self.mean(x, arm)
+        self.max_target[0] = max(self.max_target[0], abs(y), abs(forecast))
+        self.max_norm[0] = max(self.max_norm[0], math.sqrt(dot(x, x)))
+        self.log_det[0] += math.log(1.0 + self.rule.update(self.fit, x, y, arm))
+        self.observations[0] += 1
+
+    def sample(self, dice: Dice, scale: float, out: Floats) -> None:
+        """θ from N(θ̂, scale²σ²G⁻¹), a row per block."""
+        fill_normal(self.normals, dice, 2)  # position 0 breaks ties
+        width = self.fit.width
+        for block in range(len(out)):
+            self.fit.colour(self.normals[block * width :], block)
+            for j in range(width):
+                out[block, j] = self.rule.coef[block, j] + scale * self.noise_std * self.fit.gain[j]
+
+    def regret_bound(self) -> float:
+        volume = log_volume(self.observations[0], self.dim, self.reg, self.max_norm[0])
+        per_unit = self.max_target[0] ** 2 * (1.0 if self.forward else 4.0)
+        return float(per_unit * volume + self.reg * self.theta_norm**2)
+
+    def _coef(self) -> Floats:
+        return np.asarray(self.rule.coef[0])
+
+    def _ready_for(self, observations: int) -> Self:
+        """Tighten `max_width` now and then. G only grows, so an old value stays a bound."""
+        if self.rule.discount == 1.0 and self.observations[0] >= self.refresh_at[0]:
+            self.max_width[0] = _above_rounding(math.sqrt(self.fit._largest_variance()))
+            self.refresh_at[0] = self.observations[0] * 5 // 4 + 8 * self.fit.width
+        return self
+
+
+def _above_rounding(bound: float) -> float:
+    return bound * (1 + 1e-6)
+
+
+def new_linear_kernel(
+    problem: Problem, layout: Layout, reg: float, new_rule: Any, *, forward: bool
+) -> LinearKernel:
+    fit = new_least_squares(layout, 1 / reg)
+    size = layout.blocks * layout.width
+    return LinearKernel(
+        fit=fit,
+        rule=new_rule(fit),
+        forward=forward,
+        reg=reg,
+        dim=problem.dim,
+        noise_std=or_nan(problem.noise_std),
+        theta_norm=or_nan(problem.theta_norm),
+        normals=np.empty(size + size % 2),
+        observations=counter(),
+        log_det=cell(),
+        max_norm=cell(),
+        max_target=cell(),
+        max_width=cell(_above_rounding(reg**-0.5)),
+        refresh_at=counter(4 * size),
+    )
