@@ -1,0 +1,9 @@
+from ._greedy import EpsilonGreedy as EpsilonGreedy
+from ._greedy import Greedy as Greedy
+from ._greedy import Uniform as Uniform
+from ._oful import OFUL as OFUL
+from ._oful import LinUCB as LinUCB
+from ._oful import OFULf as OFULf
+from ._policy import Policy as Policy
+from ._squarecb import SquareCB as SquareCB
+from ._thompson import Thompson as Thompson
