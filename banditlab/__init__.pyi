@@ -1,0 +1,32 @@
+from . import bounds as bounds
+from ._checks import check_agent as check_agent
+from ._checks import check_env as check_env
+from ._checks import check_oracle as check_oracle
+from ._component import sweep as sweep
+from ._expression import load_plugins as load_plugins
+from ._expression import parse as parse
+from ._problem import Problem as Problem
+from ._results.folder import load as load
+from ._results.results import Results as Results
+from ._seeding import make_rng as make_rng
+from ._study.api import compare as compare
+from ._study.api import regress as regress
+from ._study.execute import RunError as RunError
+from .agents import OFUL as OFUL
+from .agents import EpsilonGreedy as EpsilonGreedy
+from .agents import Greedy as Greedy
+from .agents import LinUCB as LinUCB
+from .agents import OFULf as OFULf
+from .agents import SquareCB as SquareCB
+from .agents import Thompson as Thompson
+from .agents import Uniform as Uniform
+from .envs import Dataset as Dataset
+from .envs import Drifting as Drifting
+from .envs import Linear as Linear
+from .envs import Table as Table
+from .oracles import Forward as Forward
+from .oracles import Ridge as Ridge
+from .oracles import SeqSEW as SeqSEW
+from .oracles import SeqSEWRegressor as SeqSEWRegressor
+
+__version__: str

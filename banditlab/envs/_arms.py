@@ -1,0 +1,101 @@
+"""The laws from which arms are drawn."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from banditlab._compiled.dice import LARGEST_NORMAL, Dice, fill_normal
+from banditlab._compiled.jit import compiled
+from banditlab._compiled.lanes import LANES, dot, load_unpadded, store
+from banditlab._validate import Floats, finite_array, number, one_of, whole
+
+KINDS = ("ball", "sphere", "gaussian", "rademacher", "cube")
+
+
+@compiled
+def _onto_sphere(
+    normals: Floats, stride: int, used: int, dim: int, radius: float, out: Floats
+) -> None:
+    """Scale each run of `used` normals to the radius, and keep its first `dim` entries.
+
+    Whole lanes are stored, so an arm spills into the next, which then overwrites it.
+    """
+    for arm in range(len(normals) // stride):
+        direction = normals[arm * stride : arm * stride + used]
+        scale = radius / math.sqrt(dot(direction, direction))
+        for j in range(0, dim, LANES):
+            store(out, arm * dim + j, scale * load_unpadded(direction, j))
+
+
+@dataclass(frozen=True)
+class ArmLaw:
+    kind: str  # one of KINDS, or "own"
+    n_arms: int
+    dim: int
+    norm: float | None
+    own: Floats | None = None  # (rounds, K, d), repeated as needed
+
+    @property
+    def entry_scale(self) -> float:
+        """Roughly the size of one coordinate."""
+        if self.own is not None:
+            return math.sqrt(np.square(self.own).mean()) or 1.0
+        if self.norm is None and self.kind not in ("ball", "sphere"):
+            return 1.0
+        return (self.norm or 1.0) / math.sqrt(self.dim)
+
+    @property
+    def largest_norm(self) -> float | None:
+        if self.own is not None:
+            return float(np.linalg.norm(self.own, axis=-1).max())
+        if self.kind == "gaussian":
+            return None
+        return self.norm or (1.0 if self.kind in ("ball", "sphere") else math.sqrt(self.dim))
+
+    @property
+    def largest_entry(self) -> float:
+        return self.largest_norm or LARGEST_NORMAL * self.entry_scale
+
+    def draw(self, rng: np.random.Generator, dice: Dice, first: int, count: int) -> Floats:
+        """The arms of rounds first, first + 1, ..., as (count, K, d)."""
+        shape = (count, self.n_arms, self.dim)
+        if self.own is not None:
+            return self.own[np.arange(first, first + count) % len(self.own)]
+        if self.kind == "rademacher":
+            return np.copysign(self.entry_scale, rng.random(shape) - 0.5)
+        if self.kind == "cube":
+            arms = rng.uniform(-1, 1, shape)
+            norms = np.linalg.norm(arms, axis=-1, keepdims=True)
+            return arms / np.maximum(norms / (self.norm or np.inf), 1.0)
+        # Dropping two coordinates of a point on a sphere leaves one that is uniform in the ball.
+        used = self.dim + 2 * (self.kind == "ball")
+        stride = used + used % 2
+        normals = np.empty(count * self.n_arms * stride)
+        fill_normal(normals, dice, first * self.n_arms * stride)
+        if self.kind == "gaussian":
+            return self.entry_scale * normals.reshape(count, self.n_arms, stride)[..., :used]
+        arms = np.empty(math.prod(shape) + LANES)
+        _onto_sphere(normals, stride, used, self.dim, self.norm or 1.0, arms)
+        return arms[:-LANES].reshape(shape)
+
+
+def arm_law(arms: Any, n_arms: int | None, dim: int | None, arm_norm: float | None) -> ArmLaw:
+    """Check `Linear`'s arguments, and fill in those left out."""
+    if isinstance(arms, str):
+        return ArmLaw(
+            one_of("arms", arms, KINDS),
+            whole("n_arms", 10 if n_arms is None else n_arms),
+            whole("dim", 10 if dim is None else dim),
+            None if arm_norm is None else number("arm_norm", arm_norm, above=0, below=1e150),
+        )
+    own = finite_array("arms", arms)
+    if own.ndim not in (2, 3) or not own.size:
+        raise ValueError(f"arms must have shape (K, d) or (rounds, K, d), not {own.shape}")
+    for name, given, found in (("n_arms", n_arms, own.shape[-2]), ("dim", dim, own.shape[-1])):
+        if given not in (None, found):
+            raise ValueError(f"arms has shape {own.shape}, so {name} must be {found}, not {given}")
+    if arm_norm is not None:
+        raise ValueError("arm_norm does not rescale your own arms; leave it out")
+    return ArmLaw("own", own.shape[-2], own.shape[-1], None, own.reshape(-1, *own.shape[-2:]))

@@ -1,0 +1,93 @@
+"""Gymnasium's `reset` and `step`, as a walk through an environment's blocks."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Protocol
+
+import gymnasium
+import numpy as np
+
+from banditlab._component import Component
+from banditlab._problem import Layout, Problem
+from banditlab._validate import Floats, whole
+from banditlab.envs._block import Block, block_length
+
+
+class Stream(Protocol):
+    def draw(self, count: int) -> Block:
+        """The next rounds. How they are cut into blocks never changes them."""
+
+
+class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
+    """The observation is the (K, d) action set, and the action an index into it.
+
+    `info["action_mask"]` goes with the observation beside it. The rest of a step's `info` is about
+    the round just played: `arm`, `regret`, and, if the means are known, `means` and
+    `pseudo_regret`. An unavailable arm is played as the worst available one.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
+    well_specified = False
+    _layout: Layout | None = None
+    _rounds: Stream | None = None
+
+    def __init__(self, problem: Problem, largest_entry: float, render_mode: None) -> None:
+        if render_mode is not None:
+            raise ValueError(f"there is nothing to render; leave out render_mode={render_mode!r}")
+        assert problem.n_arms is not None
+        assert problem.horizon is not None
+        self.problem = problem
+        self._n_arms, self._horizon = problem.n_arms, problem.horizon
+        limit = max(largest_entry, 1.0) * (1 + 1e-9)
+        shape = (self._n_arms, problem.dim)
+        self.observation_space = gymnasium.spaces.Box(-limit, limit, shape, np.float64)
+        self.action_space = gymnasium.spaces.Discrete(self._n_arms)
+        self._played = self._horizon
+
+    @abstractmethod
+    def _stream(self, seed: int) -> Stream:
+        """One seed's rounds. It leaves the environment as it is."""
+
+    def _switch_rounds(self) -> list[int]:
+        return []
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Floats, dict[str, Any]]:
+        super().reset(seed=None if seed is None else whole("seed", seed, at_least=0))
+        self._rounds = self._stream(int(self.np_random.integers(2**63) if seed is None else seed))
+        self._played = 0
+        self._next_block()
+        return self._observe()
+
+    def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+        if self._played == self._horizon:
+            raise gymnasium.error.ResetNeeded("no episode is running; call reset first")
+        arm = whole("action", np.asarray(action)[()], at_least=0)
+        if arm >= self._n_arms:
+            raise ValueError(f"action must be below {self._n_arms}, the number of arms, not {arm}")
+        block, row = self._block, self._row
+        values = (block.rewards if block.means is None else block.means)[row]
+        available = block.available[row]
+        if not available[arm]:
+            arm = int(np.where(available, values, np.inf).argmin())
+        reward, best = float(block.rewards[row, arm]), float(values[available].max())
+        outcome: dict[str, Any] = {"arm": arm, "regret": best - reward}
+        if block.means is not None:
+            outcome |= {"means": values.copy(), "pseudo_regret": best - float(values[arm])}
+        self._played += 1
+        self._row += 1
+        if self._row == len(block.rewards):
+            self._next_block()
+        arms, info = self._observe()
+        return arms, reward, False, self._played == self._horizon, info | outcome
+
+    def _next_block(self) -> None:
+        assert self._rounds is not None
+        length = block_length(self._n_arms * self.problem.dim)
+        self._block = self._rounds.draw(min(length, self._horizon + 1 - self._played))
+        self._row = 0
+
+    def _observe(self) -> tuple[Floats, dict[str, Any]]:
+        arms = self._block.arms
+        mask = self._block.available[self._row].astype(np.int8)
+        return arms[self._row % len(arms)].copy(), {"action_mask": mask}

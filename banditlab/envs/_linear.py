@@ -1,0 +1,149 @@
+"""The stochastic linear bandit."""
+
+import math
+from typing import Any
+
+from banditlab._problem import Layout, Problem
+from banditlab._seeding import make_rng
+from banditlab._validate import Floats, fits_in_memory, flag, number, one_of, whole
+from banditlab.envs._arms import arm_law
+from banditlab.envs._base import BlockEnv
+from banditlab.envs._paths import Constant, ThetaPath
+from banditlab.envs._synthetic import NOISES, SyntheticStream, World
+from banditlab.envs._theta import own_thetas, theta_law
+
+_DEFAULT_NOISE_STD = 0.1
+
+
+class Linear(BlockEnv):
+    """Offers K arms each round, and pays ⟨x, θ⟩ plus noise for the one played.
+
+    Args:
+        dim: d. By default 10, or the length of your own arms or θ.
+        n_arms: K. By default 10, or the number of your own arms.
+        horizon: T. By default 1,000, or the length of your own sequence of arms.
+        noise_std: σ, the noise's standard deviation.
+        arm_norm: The radius of the ball or sphere (1 by default). Gaussian and ±1 entries are
+            scaled by arm_norm/√d, and longer "cube" arms are shortened to it.
+        theta_norm: S. By default 1, or the norm of your own θ.
+        fixed_arms: Draw the arms once, not every round.
+        sparsity: Give θ this many non-zeros, of equal size and random sign.
+        arms: "ball", "sphere", "gaussian", "rademacher" (±1) or "cube" ([−1, 1]ᵈ); or your own,
+            fixed (K, d) or by round (T, K, d).
+        noise: "gaussian", "uniform", "student" (3 degrees of freedom: outside the guarantees), or
+            "bernoulli" for clicks, which appends an intercept to each arm and states σ = ½.
+        theta: "sphere", "ball", or your own vector. Each reset draws it anew unless it is yours.
+        availability: The chance that an arm is available in a round. One always is.
+        misspecification: The largest size of a cosine ripple added to the means.
+
+    Example:
+        >>> env = Linear(arms=[[1, 0], [0, 1]], theta=[0.6, 0.8], noise_std=0)
+        >>> arms, info = env.reset(seed=0)
+        >>> env.step(1)[1]
+        0.8
+    """
+
+    def __init__(
+        self,
+        dim: int | None = None,
+        *,
+        n_arms: int | None = None,
+        horizon: int | None = None,
+        noise_std: float = _DEFAULT_NOISE_STD,
+        arm_norm: float | None = None,
+        theta_norm: float | None = None,
+        fixed_arms: bool = False,
+        sparsity: int | None = None,
+        arms: Any = "ball",
+        noise: str = "gaussian",
+        theta: Any = "sphere",
+        availability: float = 1.0,
+        misspecification: float = 0.0,
+        render_mode: None = None,
+    ) -> None:
+        if dim is None and isinstance(arms, str) and (own := own_thetas(theta)) is not None:
+            dim = own.shape[1]
+        law = arm_law(arms, n_arms, dim, arm_norm)
+        fits_in_memory("one round", 8 * law.n_arms * law.dim, fix="lower dim or n_arms")
+        self._theta_law = theta_law(theta, law.dim, theta_norm, sparsity)
+        self._check_own_thetas(0 if self._theta_law.own is None else len(self._theta_law.own))
+        own_rounds = 0 if law.own is None else len(law.own)
+        fixed = flag("fixed_arms", fixed_arms) or own_rounds == 1
+        if own_rounds > 1 and fixed:
+            raise ValueError("arms changes by round; leave out fixed_arms, or give a (K, d) array")
+        horizon = whole(
+            "horizon", (own_rounds if own_rounds > 1 else 1000) if horizon is None else horizon
+        )
+        if 1 < own_rounds < horizon:
+            raise ValueError(f"arms has {own_rounds} rounds; lower horizon from {horizon} to that")
+        clicks = one_of("noise", noise, [*NOISES, "bernoulli"]) == "bernoulli"
+        ripple = number(
+            "misspecification", misspecification, at_least=0, below=0.5 if clicks else None
+        )
+        problem = Problem(
+            law.dim,
+            noise_std=number("noise_std", noise_std, at_least=0, below=1e150),
+            theta_norm=self._theta_law.norm,
+            n_arms=law.n_arms,
+            arm_norm=law.largest_norm,
+            horizon=horizon,
+            sparsity=self._stated_sparsity(),
+        )
+        slope = None
+        if clicks:
+            slope, problem = _for_clicks(problem, ripple)
+        self._world = World(
+            arms=law,
+            fixed_arms=fixed,
+            noise=noise,
+            noise_std=float(noise_std),
+            availability=number("availability", availability, above=0, at_most=1),
+            misspecification=ripple,
+            click_slope=slope,
+            in_span=fixed and law.n_arms < problem.dim,
+        )
+        if self._world.in_span:
+            self._layout = Layout(law.n_arms, rotated=True)
+        self.well_specified = noise != "student" and ripple == 0
+        super().__init__(problem, law.largest_entry, render_mode)
+
+    @property
+    def theta(self) -> Floats:
+        """The true θ of the coming round. For analysis: an agent must not look."""
+        if not isinstance(self._rounds, SyntheticStream):
+            raise AttributeError("θ is drawn by reset; call it first")
+        return self._rounds.theta_at(self._row)
+
+    def _check_own_thetas(self, count: int) -> None:
+        if count > 1:
+            raise ValueError("theta must be one vector; for several in turn, use Drifting")
+
+    def _stated_sparsity(self) -> int | None:
+        return self._theta_law.sparsity
+
+    def _theta_path(self, seed: int) -> ThetaPath:
+        theta = self._theta_law.draw(make_rng(seed, "theta"), 0)
+        return Constant(theta)
+
+    def _stream(self, seed: int) -> SyntheticStream:
+        return SyntheticStream(self._world, self._theta_path(seed), seed)
+
+
+def _for_clicks(problem: Problem, ripple: float) -> tuple[float, Problem]:
+    """The slope that keeps ½ + slope·⟨x, θ⟩ + ripple in [0, 1], and the problem that results."""
+    if problem.arm_norm is None:
+        raise ValueError("Bernoulli rewards need bounded arms; use arms='ball', not 'gaussian'")
+    if problem.noise_std not in (_DEFAULT_NOISE_STD, 0.5):
+        raise ValueError("Bernoulli rewards have their own noise; leave out noise_std")
+    assert problem.theta_norm is not None
+    reach = problem.arm_norm * problem.theta_norm
+    slope = min(1.0, (0.5 - ripple) / reach) if reach else 1.0
+    return slope, Problem(
+        problem.dim + 1,
+        noise_std=0.5,
+        theta_norm=math.hypot(slope * problem.theta_norm, 0.5),
+        n_arms=problem.n_arms,
+        arm_norm=math.hypot(problem.arm_norm, 1.0),
+        horizon=problem.horizon,
+        sparsity=problem.sparsity and problem.sparsity + 1,
+    )

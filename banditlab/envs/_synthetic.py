@@ -1,0 +1,119 @@
+"""One seed's rounds of a synthetic environment."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from banditlab._compiled.dice import Dice
+from banditlab._compiled.jit import compiled
+from banditlab._compiled.lanes import dot
+from banditlab._seeding import make_rng
+from banditlab._validate import Bools, Floats
+from banditlab.envs._arms import ArmLaw
+from banditlab.envs._block import Block
+from banditlab.envs._paths import Constant, ThetaPath
+from banditlab.envs._theta import random_direction
+
+# Each has mean 0 and variance 1.
+NOISES: dict[str, Callable[[np.random.Generator, int], Floats]] = {
+    "gaussian": lambda rng, count: rng.standard_normal(count),
+    "uniform": lambda rng, count: rng.uniform(-math.sqrt(3), math.sqrt(3), count),
+    "student": lambda rng, count: rng.standard_t(3, count) / math.sqrt(3),
+}
+
+
+@compiled
+def _inner_products(arms: Floats, thetas: Floats, out: Floats) -> None:
+    """Unlike BLAS, this rounds a round the same wherever it falls in a block."""
+    for t in range(len(out)):
+        round_arms, theta = arms[min(t, len(arms) - 1)], thetas[min(t, len(thetas) - 1)]
+        for arm in range(len(round_arms)):
+            out[t, arm] = dot(round_arms[arm], theta)
+
+
+@dataclass(frozen=True)
+class World:
+    """A synthetic environment's checked settings, apart from θ."""
+
+    arms: ArmLaw
+    fixed_arms: bool
+    noise: str
+    noise_std: float
+    availability: float
+    misspecification: float
+    click_slope: float | None  # with Bernoulli rewards, the mean is ½ + slope·⟨x, θ⟩
+    in_span: bool
+
+
+class SyntheticStream:
+    def __init__(self, world: World, path: ThetaPath, seed: int) -> None:
+        self._world, self._path = world, path
+        self._drawn = 0
+        self._arm_rng, self._noise_rng = make_rng(seed, "arms"), make_rng(seed, "noise")
+        self._mask_rng = make_rng(seed, "mask")
+        self._dice = Dice.from_rng(self._arm_rng)
+        self._ripple = random_direction(make_rng(seed, "ripple"), world.arms.dim)[None]
+        self._thetas = np.empty((0, 0))
+        self._fixed = self._draw_arms(1) if world.fixed_arms else None
+        if self._fixed is not None and world.in_span:
+            triangle = np.linalg.qr(self._with_intercept(self._fixed)[0].T, mode="r")
+            self._coordinates = np.ascontiguousarray(triangle.T)[None]
+
+    def draw(self, count: int) -> Block:
+        world = self._world
+        features = self._draw_arms(count) if self._fixed is None else self._fixed
+        arms = self._with_intercept(features)
+        self._thetas = self._path.draw(self._drawn, count)
+        if world.click_slope is not None:
+            halves = np.full((len(self._thetas), 1), 0.5)
+            self._thetas = np.hstack([world.click_slope * self._thetas, halves])
+        means = self._apply(arms, self._thetas, count)
+        if world.misspecification:
+            phase = math.pi / world.arms.entry_scale * self._apply(features, self._ripple, count)
+            means += world.misspecification * np.cos(phase)
+        self._drawn += count
+        rewards, available = self._draw_rewards(means), self._draw_mask(count)
+        if world.in_span:
+            return Block(self._coordinates, rewards, means, available, arms.view)
+        return Block(arms, rewards, means, available)
+
+    def theta_at(self, row: int) -> Floats:
+        """The true θ in a row of the latest block."""
+        return np.array(self._thetas[row % len(self._thetas)])
+
+    @property
+    def constant_theta(self) -> Floats | None:
+        """θ, if it alone has made every mean."""
+        is_linear = isinstance(self._path, Constant) and not self._world.misspecification
+        return self.theta_at(0) if is_linear else None
+
+    def _draw_arms(self, count: int) -> Floats:
+        return self._world.arms.draw(self._arm_rng, self._dice, self._drawn, count)
+
+    def _with_intercept(self, features: Floats) -> Floats:
+        if self._world.click_slope is None:
+            return features
+        return np.concatenate([features, np.ones((*features.shape[:2], 1))], axis=2)
+
+    @staticmethod
+    def _apply(arms: Floats, thetas: Floats, count: int) -> Floats:
+        out = np.empty((count, arms.shape[1]))
+        _inner_products(arms, thetas, out)
+        return out
+
+    def _draw_rewards(self, means: Floats) -> Floats:
+        """One draw serves all arms of a round. An agent sees only one, and pairs get closer."""
+        world = self._world
+        if world.click_slope is not None:
+            return (self._noise_rng.random((len(means), 1)) < means).astype(np.float64)
+        return means + world.noise_std * NOISES[world.noise](self._noise_rng, len(means))[:, None]
+
+    def _draw_mask(self, count: int) -> Bools:
+        shape = (count, self._world.arms.n_arms)
+        if self._world.availability == 1:
+            return np.ones(shape, dtype=np.bool_)
+        luck = self._mask_rng.random(shape)
+        luckiest = luck == luck.min(axis=1, keepdims=True)
+        return np.asarray((luck < self._world.availability) | luckiest)

@@ -1,0 +1,196 @@
+"""A table as a bandit, or as a stream for online regression."""
+
+import inspect
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from banditlab._component import Component
+from banditlab._problem import Layout, Problem
+from banditlab._seeding import make_rng
+from banditlab._validate import Floats, Ints, fits_in_memory, flag, whole
+from banditlab.envs._base import BlockEnv
+from banditlab.envs._block import Block
+from banditlab.envs._tabular import Encoded, read_bandit, read_regression
+
+Column = str | int
+
+
+class FromTable(Component):
+    """Known by its contents, wherever its file lies and whatever it is called."""
+
+    problem: Problem
+
+    def _read(self, reader: Callable[..., Encoded], source: Any) -> Encoded:
+        """Read the source with those of the constructor's arguments that the reader takes."""
+        options = self._given_arguments.keys() & inspect.signature(reader).parameters.keys()
+        self._data = reader(**{name: self._given_arguments[name] for name in options})
+        self._path = Path(source).resolve() if isinstance(source, str | os.PathLike) else None
+        return self._data
+
+    @property
+    def summary(self) -> str:
+        """What was read: rows, header, features, arms, and what was filled in or dropped."""
+        return self._data.summary
+
+    def _portable_arguments(self) -> dict[str, Any]:
+        return self._given_arguments | ({"source": self._path} if self._path else {})
+
+    def _identity(self) -> object:
+        return self._data.features, self._data.outcomes, self.problem
+
+    def _checked_horizon(self, horizon: int | None, *, fix: str | None) -> int:
+        length = len(self._data.features)
+        rounds = length if horizon is None else whole("horizon", horizon)
+        if rounds > length and fix:
+            raise ValueError(f"horizon {rounds:,} is beyond the table's {length:,} rows; {fix}")
+        return rounds
+
+
+class Table(FromTable, BlockEnv):
+    """A labelled table as a bandit: a row a round, an arm a class, reward 1 for the right class.
+
+    Each arm has its own block of the row's features. It states σ = 0.5 and S = 1, and promises no
+    coverage. docs/tables.md has the formats and the encoding.
+
+    Args:
+        source: A file, a DataFrame or an (X, y) pair.
+        target: The column of classes, by name or position.
+        horizon: T; by default every row, once, in an order drawn from the seed.
+        resample: Draw rows with replacement, which allows any horizon.
+        rewards: In place of `target`, one column of rewards for each arm.
+        bins: Cut a numeric target into this many arms, or at these edges.
+        features, drop: The columns to use, or to leave out.
+        header, sep, decimal, encoding, sheet: Settle how to read an ambiguous file.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        *,
+        target: Column | None = None,
+        horizon: int | None = None,
+        resample: bool = False,
+        rewards: Sequence[Column] | None = None,
+        bins: int | Sequence[float] | None = None,
+        features: Sequence[Column] | None = None,
+        drop: Sequence[Column] | None = None,
+        header: bool | int | None = None,
+        sep: str | None = None,
+        decimal: str | None = None,
+        encoding: str = "utf-8-sig",
+        sheet: Column | None = None,
+        render_mode: None = None,
+    ) -> None:
+        data = self._read(read_bandit, source)
+        self._resample, self._knows_means = flag("resample", resample), rewards is None
+        width, n_arms = data.features.shape[1], data.outcomes.shape[1]
+        fits_in_memory("one round", 8 * n_arms**2 * width, fix="use fewer features or classes")
+        self._layout = Layout(width, blocks=n_arms)
+        fix = None if resample else "lower it, or pass resample=True"
+        problem = Problem(
+            n_arms * width,
+            noise_std=0.5,
+            theta_norm=1.0,
+            n_arms=n_arms,
+            arm_norm=float(np.linalg.norm(data.features, axis=1).max()),
+            horizon=self._checked_horizon(horizon, fix=fix),
+        )
+        super().__init__(problem, float(np.abs(data.features).max()), render_mode)
+
+    @property
+    def arm_names(self) -> tuple[str, ...]:
+        return self._data.arm_names
+
+    def _identity(self) -> object:
+        return super()._identity(), self._resample, self._knows_means
+
+    def _stream(self, seed: int) -> "_Rows":
+        return _Rows(self._data, make_rng(seed, "rows"), self._resample, self._knows_means)
+
+
+class _Rows:
+    def __init__(self, data: Encoded, rng: np.random.Generator, resample: bool, knows_means: bool):
+        self._data, self._rng, self._knows_means = data, rng, knows_means
+        self._order = None if resample else rng.permutation(len(data.features))
+        self._drawn = 0
+
+    def draw(self, count: int) -> Block:
+        rows = self._next_rows(count)
+        rewards = self._data.outcomes[rows]
+        compact = np.repeat(self._data.features[rows, None], rewards.shape[1], axis=1)
+        means = rewards if self._knows_means else None
+        available = np.ones(rewards.shape, dtype=np.bool_)
+        return Block(compact, rewards, means, available, partial(_into_blocks, compact))
+
+    def _next_rows(self, count: int) -> Ints:
+        self._drawn += count
+        if self._order is None:
+            return (self._rng.random(count) * len(self._data.features)).astype(np.int64)
+        # Wrapping gives the last step an observation to return.
+        return np.asarray(
+            self._order.take(np.arange(self._drawn - count, self._drawn), mode="wrap")
+        )
+
+
+def _into_blocks(compact: Floats) -> Floats:
+    count, n_arms, width = compact.shape
+    arms = np.zeros((count, n_arms, n_arms, width))
+    arms[:, range(n_arms), range(n_arms)] = compact
+    return arms.reshape(count, n_arms, n_arms * width)
+
+
+class Dataset(FromTable):
+    """A table's rows in file order, for `regress`. It states neither σ nor S.
+
+    Args:
+        source: A file, a DataFrame or an (X, y) pair.
+        target: The numeric column to predict, by name or position.
+        horizon: Stop after this many rows.
+        standardise: Standardise the features and the target, and add an intercept. If False,
+            numbers stay as they are.
+        features, drop: The columns to use, or to leave out.
+        header, sep, decimal, encoding, sheet: Settle how to read an ambiguous file.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        *,
+        target: Column | None = None,
+        horizon: int | None = None,
+        standardise: bool = True,
+        features: Sequence[Column] | None = None,
+        drop: Sequence[Column] | None = None,
+        header: bool | int | None = None,
+        sep: str | None = None,
+        decimal: str | None = None,
+        encoding: str = "utf-8-sig",
+        sheet: Column | None = None,
+    ) -> None:
+        data = self._read(read_regression, source)
+        rounds = self._checked_horizon(horizon, fix="lower it")
+        self.problem = Problem(data.features.shape[1], horizon=rounds)
+
+    def _stream(self, seed: int) -> "_InOrder":
+        return _InOrder(self._data)
+
+
+class _InOrder:
+    constant_theta = None
+
+    def __init__(self, data: Encoded) -> None:
+        self._data, self._drawn = data, 0
+
+    def draw(self, count: int) -> Block:
+        rows = slice(self._drawn, self._drawn + count)
+        self._drawn += count
+        arms, targets = (
+            self._data.features[rows, None].copy(),
+            self._data.outcomes[rows, None].copy(),
+        )
+        return Block(arms, targets, None, np.ones(targets.shape, dtype=np.bool_))
