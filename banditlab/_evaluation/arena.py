@@ -1,0 +1,87 @@
+"""An environment made ready for a study: its problem, its horizon, and how it can be played."""
+
+import copy
+import dataclasses
+from typing import Any
+
+import gymnasium
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+
+from banditlab._component import arguments, build, spell
+from banditlab._problem import Problem
+from banditlab.envs._base import BlockEnv
+
+
+@dataclasses.dataclass(frozen=True)
+class Arena:
+    env: Any
+    problem: Problem
+    in_blocks: bool  # otherwise round by round, through Gymnasium
+
+    @property
+    def well_specified(self) -> bool:
+        """Whether the guarantees' assumptions hold. A wrapper may change anything, so not then."""
+        return bool(getattr(self.env, "well_specified", False))
+
+    @property
+    def switch_rounds(self) -> list[int]:
+        inner = getattr(self.env, "unwrapped", None)
+        return inner._switch_rounds() if isinstance(inner, BlockEnv) else []
+
+
+def new_arena(env: Any, game: str, horizon: int | None, problem: Problem | None) -> Arena:
+    in_game = isinstance(env, gymnasium.Env) if game == "bandit" else _has_blocks(_bare(env))
+    if not in_game or (game == "regression" and hasattr(_bare(env), "arm_names")):
+        wanted = "Linear() or Table(...)" if game == "bandit" else "Linear() or Dataset(...)"
+        raise ValueError(f"{spell(env)} cannot be the environment here; give one such as {wanted}")
+    env = _with_horizon(_bare(env), horizon)
+    in_blocks = _has_blocks(env)
+    if problem is not None and not isinstance(problem, Problem):
+        raise ValueError(f"problem must be a banditlab.Problem, not {spell(problem)}")
+    if in_blocks:
+        dim, own, horizon = env.problem.dim, env.problem, env.problem.horizon
+    else:
+        dim = _arm_length(env)
+        own = env.get_wrapper_attr("problem") if env.has_wrapper_attr("problem") else None
+    problem = problem or (own if isinstance(own, Problem) else Problem(dim))
+    if problem.dim != dim:
+        raise ValueError(
+            f"the arms of {spell(env)} have length {dim} but the problem has dim={problem.dim}; "
+            "give a problem= that fits"
+        )
+    return Arena(env, dataclasses.replace(problem, horizon=horizon or problem.horizon), in_blocks)
+
+
+def _bare(env: Any) -> Any:
+    """Without the checks that `gymnasium.make` adds, which change nothing."""
+    while type(env) in (OrderEnforcing, PassiveEnvChecker):
+        env = env.env
+    return env
+
+
+def _has_blocks(env: Any) -> bool:
+    if isinstance(env, BlockEnv):
+        return type(env).step is BlockEnv.step and type(env).reset is BlockEnv.reset
+    return hasattr(env, "_stream") and not isinstance(env, gymnasium.Env)
+
+
+def _with_horizon(env: Any, horizon: int | None) -> Any:
+    """Ours are rebuilt. Anyone else's can only be stopped early."""
+    if horizon is None:
+        return env
+    if isinstance(env, gymnasium.Wrapper):
+        wrapper = copy.copy(env)
+        wrapper.env = _with_horizon(env.env, horizon)
+        return wrapper
+    if _has_blocks(env) and env.problem.horizon != horizon:
+        return build(type(env), arguments(env) | {"horizon": horizon})
+    return env
+
+
+def _arm_length(env: Any) -> int:
+    shape = env.observation_space.shape
+    if shape is None or len(shape) != 2:
+        raise ValueError(
+            f"{spell(env)} must observe a (K, d) array of arms, not one of shape {shape}"
+        )
+    return int(shape[1])

@@ -1,0 +1,52 @@
+"""Keeps running totals at checkpoints alone, so memory does not grow with the horizon."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from banditlab._validate import Floats, Ints
+
+# An episode of unknown length is given up on here, since it may never end.
+LONGEST_OPEN_EPISODE = 10**6
+
+
+@functools.lru_cache(maxsize=32)
+def checkpoints(horizon: int | None) -> Ints:
+    """Rounds that draw a smooth curve on a linear axis and on a logarithmic one."""
+    if horizon is None:
+        rounds = np.geomspace(1, LONGEST_OPEN_EPISODE, 6 * 80 + 1)
+    else:
+        rounds = np.append(np.linspace(0, horizon, 101)[1:], np.geomspace(1, horizon, 40))
+    return np.unique(np.rint(rounds).clip(min=1).astype(np.int64))
+
+
+class Logbook:
+    def __init__(self, names: Sequence[str], horizon: int | None) -> None:
+        self.played = 0
+        self._names = names
+        self._rounds = checkpoints(horizon)
+        self._levels = np.empty((len(self._rounds), len(names)))
+        self._logged = 0
+        self._latest = np.zeros(len(names))
+        self._traced: list[dict[str, np.ndarray]] = []
+
+    def log(self, levels: Floats) -> None:
+        """Take the totals after each of the next rounds, as (n, names)."""
+        first, self.played = self.played, self.played + len(levels)
+        due = slice(self._logged, int(self._rounds.searchsorted(self.played, side="right")))
+        self._levels[due] = levels[self._rounds[due] - (first + 1)]
+        self._logged, self._latest = due.stop, levels[-1]
+
+    def trace(self, **columns: np.ndarray) -> None:
+        self._traced.append(columns)
+
+    def curves(self) -> dict[str, np.ndarray]:
+        rounds, levels = self._rounds[: self._logged], self._levels[: self._logged]
+        if rounds[-1] != self.played:  # the episode ended between checkpoints
+            rounds, levels = np.append(rounds, self.played), np.vstack([levels, self._latest])
+        return {"round": rounds} | dict(zip(self._names, levels.T.copy(), strict=True))
+
+    def traced(self) -> dict[str, np.ndarray]:
+        names = self._traced[0] if self._traced else ()
+        return {name: np.concatenate([piece[name] for piece in self._traced]) for name in names}

@@ -1,0 +1,1 @@
+"""Finished runs: as tables, plots, a report, and a folder that outlives the process."""

@@ -1,0 +1,183 @@
+"""A results folder. docs/studies.md describes the format."""
+
+import dataclasses
+import functools
+import importlib.metadata
+import io
+import itertools
+import json
+import logging
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import tomli_w
+from filelock import FileLock, Timeout
+
+from banditlab import __version__
+from banditlab._results import parts
+from banditlab._results.outline import Cell, Outline, Runs
+from banditlab._results.results import Results
+from banditlab._results.text import as_csv
+
+FORMAT = 1
+_MANIFEST = "manifest.json"
+# All that is derived from the runs and describes one study.
+_EXPORTS = (
+    *("study.toml", "summary.csv", "runs.csv", "curves.parquet", "trace.parquet", "regret.png"),
+    *("report.html", "summary.md", "summary.tex", "figures"),
+)
+_log = logging.getLogger("banditlab")
+
+
+def load(folder: str | os.PathLike[str]) -> Results:
+    """The results in a folder that `out=` or `--out` filled. An unfinished study has fewer runs."""
+    return Folder(folder).results()
+
+
+@functools.cache
+def _packages() -> dict[str, str]:
+    names = (
+        "numpy",
+        "scipy",
+        "numba",
+        "llvmlite",
+        "gymnasium",
+        "pandas",
+        "pyarrow",
+        "scikit-learn",
+    )
+    versions = {name: importlib.metadata.version(name) for name in names}
+    return {"banditlab": __version__, "python": platform.python_version(), **versions}
+
+
+class Folder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = Path(path)
+
+    def results(self) -> Results:
+        manifest = self._read_manifest()
+        outline = _outline(manifest)
+        results = Results(outline, _read_runs(self._path / manifest["parts"], outline))
+        if missing := len(outline.cells) * len(outline.seeds) - len(results.runs):
+            _log.warning(f"{missing:,} runs are missing from {self._path}; run its study again.")
+        return results
+
+    @contextmanager
+    def open(self, outline: Outline) -> Iterator[Self]:
+        """Take the folder for one study, until the block ends."""
+        if self._path.exists() and not self._path.is_dir():
+            raise ValueError(f"{self._path} is a file; give a folder for the results")
+        self._path.mkdir(parents=True, exist_ok=True)
+        with self._locked():
+            if (self._path / _MANIFEST).exists():
+                self._make_way_for(outline)
+            elif taken := [name for name in _EXPORTS if (self._path / name).exists()]:
+                raise ValueError(
+                    f"{self._path} holds a {taken[0]} that is not from a run; give another folder"
+                )
+            self._outline = outline
+            self._write_manifest(self._path, _manifest(outline))
+            (self._path / "parts").mkdir(exist_ok=True)
+            for leftover in self._path.glob(f"**/.*{parts.UNFINISHED}"):
+                leftover.unlink()
+            self._write("study.toml", tomli_w.dumps(outline.study).encode())
+            yield self
+
+    def stored_runs(self) -> Runs:
+        return _read_runs(self._path / "parts", self._outline)
+
+    def keep(self, runs: Runs) -> None:
+        parts.write_part(self._path / "parts", runs, _packages())
+
+    def export(self, results: Results) -> None:
+        if results.runs.empty:
+            return
+        self._write("runs.csv", as_csv(results.runs))
+        self._write("summary.csv", as_csv(results.summary()))
+        self._write("curves.parquet", parts.as_parquet(results.curves))
+        if self._outline.study.get("trace"):
+            self._write("trace.parquet", parts.as_parquet(results.trace))
+        picture = io.BytesIO()
+        figure = results._plotter(for_file=True).curves(None, None, None, log=False, bounds=False)
+        figure.savefig(picture, format="png", dpi=130)
+        self._write("regret.png", picture.getvalue())
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """The system frees the lock of a process that dies, however it dies."""
+        lock = FileLock(self._path / ".lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            _log.warning(f"Waiting for another command that is using {self._path}.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _make_way_for(self, outline: Outline) -> None:
+        """A study that does not extend the last one moves its files aside, not over them."""
+        manifest = self._read_manifest()
+        if manifest["parts"] != "parts":
+            raise ValueError(f"{self._path} holds an earlier study's record; give another folder")
+        if manifest["packages"] != _packages():
+            _log.warning(
+                "Stored runs came from other package versions; new ones may round differently."
+            )
+        if outline.includes(_outline(manifest)):
+            return
+        places = (self._path / "earlier" / str(number) for number in itertools.count(1))
+        archive = next(place for place in places if not place.exists())
+        archive.mkdir(parents=True)
+        self._write_manifest(archive, manifest | {"parts": "../../parts"})
+        for name in _EXPORTS:
+            if (self._path / name).exists():
+                (self._path / name).rename(archive / name)
+        _log.warning(f"This is not the folder's last study; that one's files are now in {archive}.")
+
+    def _write(self, name: str, content: bytes) -> None:
+        parts.write_whole(self._path / name, content)
+
+    @staticmethod
+    def _write_manifest(directory: Path, manifest: dict[str, Any]) -> None:
+        parts.write_whole(directory / _MANIFEST, json.dumps(manifest, indent=1).encode())
+
+    def _read_manifest(self) -> dict[str, Any]:
+        file = self._path / _MANIFEST
+        if not file.is_file():
+            raise ValueError(
+                f"{self._path} holds no results ({_MANIFEST} is missing); check the path"
+            )
+        try:
+            manifest: dict[str, Any] = json.loads(file.read_bytes())
+            if manifest["format"] <= FORMAT:
+                _outline(manifest)
+                return manifest
+        except (ValueError, KeyError, TypeError):
+            raise ValueError(f"{file} is damaged or not banditlab's; give another folder") from None
+        raise ValueError(
+            f"{self._path} has format {manifest['format']}; upgrade banditlab to open it"
+        )
+
+
+def _manifest(outline: Outline) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "packages": _packages(),
+        "parts": "parts",
+        **dataclasses.asdict(outline),
+    }
+
+
+def _outline(manifest: dict[str, Any]) -> Outline:
+    fields = {field.name: manifest[field.name] for field in dataclasses.fields(Outline)}
+    return Outline(**fields | {"cells": [Cell(**cell) for cell in manifest["cells"]]})
+
+
+def _read_runs(directory: Path, outline: Outline) -> Runs:
+    return parts.read_parts(directory, {cell.key for cell in outline.cells}, set(outline.seeds))

@@ -1,0 +1,51 @@
+"""What a study consists of, as plain data. With the runs, it is all that results need."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from banditlab._evaluation import bandit, regression
+from banditlab._evaluation.records import Run
+
+Runs = dict[tuple[str, int], Run]  # by key and seed
+
+# A swept argument with one of these names gets a prefix.
+RESERVED_COLUMNS = frozenset(
+    {"env", "agent", "oracle", "seed", "seeds", "round", "rounds", "arm", "target", "prediction"}
+    | {"metric", "baseline", "covered", "bound", *bandit.TOTALS, *regression.TOTALS}
+)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One learner on one environment."""
+
+    key: str
+    env: str
+    learner: str
+    env_family: str  # the label that all of a sweep share
+    learner_family: str
+    settings: dict[str, Any]  # the swept values
+    promised_coverage: float | None
+
+
+@dataclass(frozen=True)
+class Outline:
+    game: str
+    cells: list[Cell]
+    seeds: list[int]
+    switches: dict[str, list[int]]  # by environment
+    study: dict[str, Any]  # as a study file spells it
+
+    @property
+    def role(self) -> str:
+        """The name of the learners' column."""
+        return "agent" if self.game == "bandit" else "oracle"
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return bandit.TOTALS if self.game == "bandit" else regression.TOTALS
+
+    def includes(self, other: "Outline") -> bool:
+        own = {(cell.key, cell.env, cell.learner) for cell in self.cells}
+        has_cells = all((cell.key, cell.env, cell.learner) in own for cell in other.cells)
+        return has_cells and set(other.seeds) <= set(self.seeds)

@@ -1,0 +1,218 @@
+"""The results of a study."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from banditlab._component import spell
+from banditlab._evaluation.records import Run
+from banditlab._results import statistics
+from banditlab._results.outline import Outline, Runs
+from banditlab._validate import one_of
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from banditlab._results.plots import Plotter
+
+
+class Results:
+    """Tables and plots of finished runs, in the order in which things were given.
+
+    After `regress`, the `agent` column is called `oracle`. A figure that cannot be known, such as
+    regret without true means, is empty.
+    """
+
+    def __init__(self, outline: Outline, runs: Runs) -> None:
+        self._outline = outline
+        self._found = [
+            (index, seed, runs[cell.key, seed])
+            for index, cell in enumerate(outline.cells)
+            for seed in outline.seeds
+            if (cell.key, seed) in runs
+        ]
+        self._cell_of_run = np.array([index for index, _, _ in self._found], dtype=np.int64)
+
+    def __repr__(self) -> str:
+        planned = len(self._outline.cells) * len(self._outline.seeds)
+        return f"<Results of {len(self._found):,} of {planned:,} runs; try .summary() or .plot()>"
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        """A row for each environment, agent and seed, with the totals at the end."""
+        table = self._cells.iloc[self._cell_of_run].reset_index(drop=True)
+        table["seed"] = np.array([seed for _, seed, _ in self._found], dtype=np.int64)
+        table["rounds"] = self._per_run(lambda run: run.curves["round"][-1]).astype(np.int64)
+        for metric in self._outline.metrics:
+            table[metric] = [float(run.curves[metric][-1]) for _, _, run in self._found]
+        if self._outline.study.get("audit"):
+            table["covered"] = pd.array(
+                [run.facts.get("covered") for _, _, run in self._found], dtype="boolean"
+            )
+            table["width_used"] = self._per_run(lambda run: run.facts.get("width_used", np.nan))
+        return table
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """A row for each run and checkpoint, with the totals so far and any bound on them."""
+        return self._stack(
+            [run.curves for _, _, run in self._found], ("round", *self._outline.metrics)
+        )
+
+    @cached_property
+    def trace(self) -> pd.DataFrame:
+        """A row for each run and round. Only a study run with `trace=True` has it."""
+        if not self._outline.study.get("trace"):
+            raise ValueError("no trace was kept; run the study with trace=True, or --trace")
+        traces = [
+            {"round": np.arange(1, run.curves["round"][-1] + 1), **run.trace}
+            for _, _, run in self._found
+        ]
+        return self._stack(traces, ("round",))
+
+    def summary(self) -> pd.DataFrame:
+        """A row for each environment and agent: means, 95% intervals, quartiles and time.
+
+        The time is the agent's own, without drawing the rounds. An audit adds the share of covered
+        runs with its interval, the promised share, and the most of its width that any run used.
+        """
+        groups = self.runs.groupby(self._cell_of_run)
+        table = (
+            self._cells.assign(seeds=groups.size()).dropna(subset="seeds").astype({"seeds": int})
+        )
+        for metric in self._outline.metrics:
+            table = table.join(statistics.describe(groups[metric]).add_prefix(f"{metric}_"))
+        seconds = pd.Series(self._per_run(lambda run: run.seconds)).groupby(self._cell_of_run).sum()
+        table["microseconds_per_round"] = 1e6 * seconds / groups["rounds"].sum()
+        if "covered" in self.runs:
+            shares = [statistics.coverage(covered) for _, covered in groups["covered"]]
+            table = table.join(pd.DataFrame(shares, index=table.index))
+            table["covered_promised"] = pd.Series(
+                [cell.promised_coverage for cell in self._outline.cells], dtype=float
+            )
+            table["width_used_max"] = groups["width_used"].max()
+        return table.reset_index(drop=True)
+
+    def versus(self, baseline: Any, *, metric: str | None = None) -> pd.DataFrame:
+        """Each agent less a baseline, paired seed by seed.
+
+        `difference` has its 95% interval, `won` is the share of seeds on which the agent did
+        strictly better, and `verdict` is "better", "worse" or, if the interval holds 0, "cannot
+        tell". Intervals are not corrected for making several comparisons.
+
+        Args:
+            baseline: An agent of the study, or its label.
+            metric: By default the first of pseudo-regret, regret and reward that is known.
+        """
+        role = self._outline.role
+        label = baseline if isinstance(baseline, str) else spell(baseline)
+        one_of("baseline", label, list(self.runs[role].unique()))
+        tables = []
+        for _, runs in self.runs.assign(_cell=self._cell_of_run).groupby("env", sort=False):
+            measure = self._metric(metric, runs)
+            sign = -1 if measure == "reward" else 1
+            others = runs[runs[role] != label]
+            differences = others[measure] - others["seed"].map(
+                runs[runs[role] == label].set_index("seed")[measure]
+            )
+            groups = differences.groupby(others["_cell"])
+            table = statistics.mean_interval(groups).rename(columns={"mean": "difference"})
+            table["won"] = (sign * differences < 0).groupby(others["_cell"]).sum() / groups.count()
+            table["verdict"] = [
+                statistics.verdict(low, high, lower_is_better=sign > 0)
+                for low, high in zip(table["ci_low"], table["ci_high"], strict=True)
+            ]
+            cells = self._cells.loc[table.index].assign(
+                baseline=label, metric=measure, seeds=groups.count()
+            )
+            tables.append(cells.join(table))
+        return pd.concat(tables, ignore_index=True)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        *,
+        metric: str | None = None,
+        env: str | None = None,
+        log: bool = False,
+        bounds: bool = False,
+    ) -> Any:
+        """Mean curves with 95% bands, a row for each environment. Returns the figure, or `ax`.
+
+        Args:
+            ax: Draw one metric of one environment here.
+            metric: By default both kinds of regret, side by side.
+            env: Draw only the environment with this label.
+            log: Make both axes logarithmic.
+            bounds: Draw each theorem that covers a run over its curve.
+        """
+        return self._plotter().curves(ax, metric, env, log=log, bounds=bounds)
+
+    def plot_sweep(self, name: str, *, ax: "Axes | None" = None, metric: str | None = None) -> Any:
+        """The final regret, with 95% intervals, against the swept argument with this name."""
+        return self._plotter().sweep(ax, name, metric)
+
+    def plot_spread(
+        self, ax: "Axes | None" = None, *, metric: str | None = None, env: str | None = None
+    ) -> Any:
+        """The final regret of every seed, over its quartiles."""
+        return self._plotter().spread(ax, metric, env)
+
+    def _plotter(self, *, for_file: bool = False) -> "Plotter":
+        from banditlab._results.plots import Plotter
+
+        return Plotter(self, for_file=for_file)
+
+    def _metric(self, asked: str | None, runs: pd.DataFrame) -> str:
+        """The metric asked for, or else the most telling one that these runs have."""
+        if asked is not None:
+            return one_of("metric", asked, self._outline.metrics)
+        return self._known_metrics(runs)[0]
+
+    def _known_metrics(self, runs: pd.DataFrame) -> list[str]:
+        order = ("pseudo_regret", "regret", "hindsight_regret", "reward", "loss")
+        return [name for name in order if name in runs and runs[name].notna().any()]
+
+    def _bound_names(self) -> dict[tuple[str, str, str], str]:
+        """By environment, learner and column of the curves."""
+        cells = self._outline.cells
+        return {
+            (cells[index].env, cells[index].learner, column): run.facts[column]
+            for index, _, run in self._found
+            for column in ("bound", "leading_term")
+            if column in run.facts
+        }
+
+    @cached_property
+    def _cells(self) -> pd.DataFrame:
+        role = self._outline.role
+        table = pd.DataFrame(
+            {"env": cell.env, role: cell.learner, **cell.settings} for cell in self._outline.cells
+        )
+        mixed = [
+            name for name in table if table[name].dtype == object
+        ]  # such as 0.1 and "doubling"
+        return table.astype(dict.fromkeys(mixed, "str"))
+
+    def _per_run(self, figure: Callable[[Run], Any]) -> np.ndarray:
+        return np.array([figure(run) for _, _, run in self._found], dtype=float)
+
+    def _stack(self, pieces: list[dict[str, np.ndarray]], always: tuple[str, ...]) -> pd.DataFrame:
+        """The runs' arrays end to end. Labels are categories, or they would outweigh the numbers."""
+        lengths = [len(piece["round"]) for piece in pieces]
+        text = self._cells.select_dtypes("str")
+        labels = self._cells.astype(
+            {name: pd.CategoricalDtype(text[name].dropna().unique()) for name in text}
+        )
+        table = labels.iloc[np.repeat(self._cell_of_run, lengths)].reset_index(drop=True)
+        table["seed"] = np.repeat(self.runs["seed"].to_numpy(), lengths)
+        for name in dict.fromkeys([*always, *(name for piece in pieces for name in piece)]):
+            arrays = [
+                piece[name] if name in piece else np.full(n, np.nan)
+                for piece, n in zip(pieces, lengths, strict=True)
+            ]
+            table[name] = np.concatenate(arrays) if arrays else []
+        return table

@@ -1,0 +1,116 @@
+"""Tables for people. A label stays text in every format."""
+
+import math
+import re
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+if TYPE_CHECKING:
+    from banditlab._results.results import Results
+
+METRIC_TITLES = {
+    "pseudo_regret": "Pseudo-regret",
+    "regret": "Regret",
+    "reward": "Reward",
+    "loss": "Square loss",
+    "hindsight_regret": "Regret in hindsight",
+}
+
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {char: f"{{{char}}}" for char in "[]*"}  # after \\, these would be read as options
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "\n": " "}
+    | {"±": r"$\pm$", "µ": r"$\mu$", "×": r"$\times$"}
+)
+
+
+def with_interval(mean: float, high: float) -> str:
+    """mean ± half-width, to the digits that the half-width leaves meaningful."""
+    if math.isnan(mean):
+        return ""
+    half_width = high - mean
+    step = half_width / 10 if half_width > 1e-9 * abs(mean) else abs(mean) / 1000
+    decimals = max(0, -math.floor(math.log10(step))) if 0 < step < math.inf else 0
+    style = f",.{decimals}f" if decimals <= 6 and abs(mean) < 1e12 else ".3g"
+    return f"{mean:{style}}" + ("" if math.isnan(half_width) else f" ± {half_width:{style}}")
+
+
+def summary_table(results: "Results") -> pd.DataFrame:
+    summary, role = results.summary(), results._outline.role
+    table = pd.DataFrame(
+        {
+            "Environment": summary["env"],
+            role.title(): summary[role],
+            "Seeds": summary["seeds"].map(str),
+        }
+    )
+    for metric in results._outline.metrics:
+        if summary[f"{metric}_mean"].notna().any():
+            table[METRIC_TITLES[metric]] = list(
+                map(with_interval, summary[f"{metric}_mean"], summary[f"{metric}_ci_high"])
+            )
+    table["µs a round"] = [
+        f"{time:,.{0 if time >= 100 else 2}f}" for time in summary["microseconds_per_round"]
+    ]
+    if "covered_share" in summary:
+        audited = summary.dropna(subset="covered_share")
+        shares = audited[["covered_share", "covered_ci_low", "covered_ci_high"]].to_numpy()
+        table["Covered"] = pd.Series(
+            [f"{s:.1%} ({low:.1%} to {high:.1%})" for s, low, high in shares],
+            audited.index,
+            dtype=str,
+        )
+        table["Promised"] = (
+            audited["covered_promised"].map(lambda share: f"{100 * share:g}%").astype(str)
+        )
+        table["Width used"] = audited["width_used_max"].map("{:.0%}".format).astype(str)
+    return table.fillna("")
+
+
+def versus_table(results: "Results", baseline: str) -> pd.DataFrame:
+    versus, role = results.versus(baseline), results._outline.role
+    return pd.DataFrame(
+        {
+            "Environment": versus["env"],
+            role.title(): versus[role],
+            "Measure": versus["metric"].map(METRIC_TITLES),
+            "Difference": list(map(with_interval, versus["difference"], versus["ci_high"])),
+            "Seeds won": versus["won"].map("{:.0%}".format),
+            "Verdict": versus["verdict"],
+        }
+    )
+
+
+def as_markdown(table: pd.DataFrame) -> str:
+    def row(cells: Any) -> str:
+        plain = (re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", " ".join(cell.split())) for cell in cells)
+        return f"| {' | '.join(plain)} |"
+
+    rule = "|---|---|" + "--:|" * (table.shape[1] - 2)
+    return "\n".join([row(table.columns), rule, *map(row, table.to_numpy())]) + "\n"
+
+
+def as_latex(table: pd.DataFrame) -> str:
+    """For the booktabs package."""
+
+    def row(cells: Any) -> str:
+        return " & ".join(cell.translate(_LATEX) for cell in cells) + r" \\"
+
+    begin = rf"\begin{{tabular}}{{ll{'r' * (table.shape[1] - 2)}}}"
+    body = [
+        r"\toprule",
+        row(table.columns),
+        r"\midrule",
+        *map(row, table.to_numpy()),
+        r"\bottomrule",
+    ]
+    return "\n".join([begin, *body, r"\end{tabular}"]) + "\n"
+
+
+def as_csv(table: pd.DataFrame) -> bytes:
+    """A spreadsheet would run a cell that starts like a formula, so it gets an apostrophe."""
+    text = table.select_dtypes("str")
+    safe = {name: text[name].str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True) for name in text}
+    return table.assign(**safe).to_csv(index=False, lineterminator="\n").encode()  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""A grid of environments, learners and seeds: planned, checked, run and kept."""
