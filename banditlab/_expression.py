@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import importlib.util
 import operator
 import os
 import re
@@ -27,6 +28,7 @@ BUILT_IN = {
     ),
 }
 PLUGINS: dict[str, type] = {}
+_PLUGIN_FILES: dict[str, tuple[str, str]] = {}  # by class name: the file's name and text
 
 _HOMES = {name: package for package, names in BUILT_IN.values() for name in names}
 _ARITHMETIC: dict[type, Callable[[float, float], Any]] = {
@@ -143,4 +145,11 @@ def load_plugins(path: str | os.PathLike[str]) -> dict[str, type]:
         if _fold(name) in map(_fold, _HOMES):
             raise ValueError(f"{file} defines {name}, which is a built-in name; rename it")
     PLUGINS.update(found)
+    _PLUGIN_FILES.update(dict.fromkeys(found, (file.name, importlib.util.decode_source(source))))
     return found
+
+
+def plugin_files(expressions: str) -> dict[str, str]:
+    """The text of each loaded file that these expressions draw on, by file name."""
+    words = set(re.findall(r"\w+", expressions))
+    return dict(file for name, file in _PLUGIN_FILES.items() if name in words)

@@ -58,4 +58,5 @@ class Layout(NamedTuple):
 
     width: int
     blocks: int = 1
+    fixed_arms: int = 0  # how many, if they are the same in every round
     rotated: bool = False

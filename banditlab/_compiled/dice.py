@@ -1,8 +1,8 @@
 """Counter-based random numbers: each is a pure function of a key, a turn and a position.
 
 So a round is the same whatever was drawn before it, looking at a draw does not use it up, and a
-loop of draws has no dependency to keep it from vectorising. The generator is Threefry-2x64 with 20
-rounds (Salmon, Moraes, Dror and Shaw 2011); normal numbers come from the Box–Muller transform.
+loop of draws has no dependency to keep it from vectorising. The generator is SplitMix64 (Steele, Lea
+and Flood 2014), seeded for each turn by another; normal numbers are from the Box–Muller transform.
 """
 
 import math
@@ -19,8 +19,7 @@ from banditlab._validate import Floats
 LARGEST_NORMAL = 8.5
 
 _U = np.uint64
-_ROTATIONS = np.array([16, 42, 12, 31, 16, 32, 24, 21], dtype=_U)
-_PARITY = _U(0x1BD11BDAA9FC1A22)
+_GOLDEN = _U(0x9E3779B97F4A7C15)
 _ONE = np.float64(1).view(_U)
 _ROOT_HALF = np.float64(math.sqrt(0.5)).view(_U)
 _MANTISSA = _U(2**52 - 1)
@@ -34,41 +33,26 @@ _COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
 class Dice(NamedTuple):
     """The random numbers of one turn of one stream."""
 
-    key0: int
-    key1: int
+    key: int
     turn: int
 
     @classmethod
     def from_rng(cls, rng: np.random.Generator) -> "Dice":
-        key0, key1 = rng.integers(-(2**63), 2**63, size=2).tolist()
-        return cls(key0, key1, 0)
+        return cls(int(rng.integers(-(2**63), 2**63)), 0)
 
 
 @inlined
 def on_turn(dice: Dice, turn: int) -> Dice:
-    return Dice(dice.key0, dice.key1, turn)
+    return Dice(dice.key, turn)
 
 
 @inlined
-def _four_rounds(a: np.uint64, b: np.uint64, first: int) -> tuple[np.uint64, np.uint64]:
-    for step in range(4):
-        bits = _ROTATIONS[first + step]
-        a = a + b
-        b = ((b << bits) | (b >> (_U(64) - bits))) ^ a
-    return a, b
-
-
-@inlined
-def threefry(dice: Dice, position: int) -> tuple[np.uint64, np.uint64]:
-    """128 random bits."""
-    k0, k1 = _U(dice.key0), _U(dice.key1)
-    k2 = k0 ^ k1 ^ _PARITY
-    a, b = _four_rounds(_U(position) + k0, _U(dice.turn) + k1, 0)
-    a, b = _four_rounds(a + k1, b + k2 + _U(1), 4)
-    a, b = _four_rounds(a + k2, b + k0 + _U(2), 0)
-    a, b = _four_rounds(a + k0, b + k1 + _U(3), 4)
-    a, b = _four_rounds(a + k1, b + k2 + _U(4), 0)
-    return a + k2, b + k0 + _U(5)
+def splitmix(seed: np.uint64, position: int) -> np.uint64:
+    """The 64 bits that a SplitMix64 with this seed returns at a position, counted from 0."""
+    bits = seed + _U(position + 1) * _GOLDEN
+    bits = (bits ^ (bits >> _U(30))) * _U(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> _U(27))) * _U(0x94D049BB133111EB)
+    return bits ^ (bits >> _U(31))
 
 
 @inlined
@@ -80,7 +64,7 @@ def _unit(bits: np.uint64) -> float:
 @compiled
 def uniform(dice: Dice, position: int) -> float:
     """A uniform number in [0, 1)."""
-    return _unit(threefry(dice, position)[0])
+    return _unit(splitmix(splitmix(_U(dice.key), dice.turn), position))
 
 
 @intrinsic
@@ -110,8 +94,9 @@ def _log(x: float) -> float:
 @compiled
 def fill_normal(out: Floats, dice: Dice, start: int) -> None:
     """Normal numbers start, start + 1, ... of a turn. Both `start` and `len(out)` are even."""
+    seed = splitmix(_U(dice.key), dice.turn)
     for pair in range(len(out) // 2):
-        a, b = threefry(dice, start // 2 + pair)
+        a, b = splitmix(seed, start + 2 * pair), splitmix(seed, start + 2 * pair + 1)
         radius = math.sqrt(-2.0 * _log(1.0 - _unit(a)))
         # An angle in one quarter of the circle; two spare bits pick the quarter.
         angle = (_unit(b) - 0.5) * (math.pi / 2)

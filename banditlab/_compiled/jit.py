@@ -91,13 +91,15 @@ def counter(value: int = 0) -> Ints:
 
 
 class Interpreted:
-    """Marks a plain-Python stand-in for a kernel. A kernel that holds one runs uncompiled."""
+    """Marks a plain-Python stand-in for a kernel.
+
+    A method runs uncompiled if one of its arguments is a stand-in, or has one as a field.
+    """
 
 
-def _can_compile(state: Any) -> bool:
-    if type(state) in _METHODS:
-        return all(map(_can_compile, state))
-    return not isinstance(state, Interpreted)
+def _can_compile(arguments: tuple[Any, ...]) -> bool:
+    fields = (field for value in arguments if type(value) in _METHODS for field in value)
+    return not any(isinstance(value, Interpreted) for value in (*arguments, *fields))
 
 
 def kernel(cls: _Class) -> _Class:
@@ -122,7 +124,7 @@ def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def call_from_python(*arguments: Any) -> Any:
-        return (fast if all(map(_can_compile, arguments)) else function)(*arguments)
+        return (fast if _can_compile(arguments) else function)(*arguments)
 
     return call_from_python
 

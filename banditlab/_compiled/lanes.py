@@ -123,6 +123,15 @@ def clip_lanes(typing: Any, lanes: Any, limit: Any) -> Any:
     return _lanes(_lanes, _lanes), emit
 
 
+@intrinsic
+def lanes_differ(typing: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        flags = builder.bitcast(builder.fcmp_unordered("!=", *values), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", flags, flags.type(0))
+
+    return types.boolean(_lanes, _lanes), emit
+
+
 def _define(operation: Any, instruction: str) -> None:
     """`lanes ∘ lanes` and `number ∘ lanes`."""
 
@@ -162,7 +171,11 @@ def add_scaled(target: Floats, scale: float, source: Floats) -> None:
 
 
 @inlined
-def copy_padded(target: Floats, source: Floats) -> None:
-    """Copy any row into the start of a padded one."""
+def copy_padded(target: Floats, source: Floats) -> bool:
+    """Copy any row into the start of a padded one, and say whether that changed it."""
+    changed = False
     for i in range(0, len(source), LANES):
-        store(target, i, load_unpadded(source, i))
+        part = load_unpadded(source, i)
+        changed |= lanes_differ(part, load(target, i))
+        store(target, i, part)
+    return changed

@@ -36,7 +36,7 @@ class BanditRun:
         if type(policy) is Policy:
             self._policy, dice = policy._kernel, policy._dice
         else:
-            self._policy, dice = PluginPolicy(policy), Dice(0, 0, 0)
+            self._policy, dice = PluginPolicy(policy), Dice(0, 0)
         self.width = layout.width
         self._last_round = problem.horizon or LONGEST_OPEN_EPISODE
         self._loop = new_loop(dice, rules.delay, rules.batch, self.width, self._last_round)

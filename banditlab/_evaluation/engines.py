@@ -11,6 +11,7 @@ from contextlib import closing
 from functools import partial
 
 import cloudpickle
+import joblib
 
 from banditlab import __version__
 from banditlab._evaluation.records import Crash
@@ -27,8 +28,6 @@ def run_here(
 
 
 def run_on_cores(matches: Sequence[Match], tasks: Sequence[Task], jobs: int) -> Finished:
-    import joblib
-
     packed = _pack(matches)
     parallel = joblib.Parallel(
         jobs, return_as="generator_unordered", initializer=_follow_parent, initargs=(os.getpid(),)

@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 import importlib.metadata
-import io
 import itertools
 import json
 import logging
 import os
 import platform
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +28,7 @@ _MANIFEST = "manifest.json"
 # All that is derived from the runs and describes one study.
 _EXPORTS = (
     *("study.toml", "summary.csv", "runs.csv", "curves.parquet", "trace.parquet", "regret.png"),
-    *("report.html", "summary.md", "summary.tex", "figures"),
+    *("report.html", "summary.md", "summary.tex", "figures", "plugins"),
 )
 _log = logging.getLogger("banditlab")
 
@@ -66,6 +66,9 @@ class Folder:
             _log.warning(f"{missing:,} runs are missing from {self._path}; run its study again.")
         return results
 
+    def recorded_packages(self) -> dict[str, str]:
+        return dict(self._read_manifest()["packages"])
+
     @contextmanager
     def open(self, outline: Outline) -> Iterator[Self]:
         """Take the folder for one study, until the block ends."""
@@ -84,7 +87,7 @@ class Folder:
             (self._path / "parts").mkdir(exist_ok=True)
             for leftover in self._path.glob(f"**/.*{parts.UNFINISHED}"):
                 leftover.unlink()
-            self._write("study.toml", tomli_w.dumps(outline.study).encode())
+            self._write_recipe()
             yield self
 
     def stored_runs(self) -> Runs:
@@ -101,10 +104,9 @@ class Folder:
         self._write("curves.parquet", parts.as_parquet(results.curves))
         if self._outline.study.get("trace"):
             self._write("trace.parquet", parts.as_parquet(results.trace))
-        picture = io.BytesIO()
-        figure = results._plotter(for_file=True).curves(None, None, None, log=False, bounds=False)
-        figure.savefig(picture, format="png", dpi=130)
-        self._write("regret.png", picture.getvalue())
+        from banditlab._results.plots import Plotter, as_image  # slow to import; `load` needs none
+
+        self._write("regret.png", as_image(Plotter(results, for_file=True).curves(), "png"))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -139,6 +141,15 @@ class Folder:
             if (self._path / name).exists():
                 (self._path / name).rename(archive / name)
         _log.warning(f"This is not the folder's last study; that one's files are now in {archive}.")
+
+    def _write_recipe(self) -> None:
+        """What it takes to repeat the study."""
+        command = "banditlab run study.toml"
+        for name, source in self._outline.plugins.items():
+            (self._path / "plugins").mkdir(exist_ok=True)
+            self._write(f"plugins/{name}", source.encode())
+            command += f" --load {shlex.quote(f'plugins/{name}')}"
+        self._write("study.toml", f"# {command}\n{tomli_w.dumps(self._outline.study)}".encode())
 
     def _write(self, name: str, content: bytes) -> None:
         parts.write_whole(self._path / name, content)

@@ -1,10 +1,14 @@
 """What a study consists of, as plain data. With the runs, it is all that results need."""
 
+import contextlib
 from dataclasses import dataclass
 from typing import Any
 
+from banditlab._component import spell
 from banditlab._evaluation import bandit, regression
 from banditlab._evaluation.records import Run
+from banditlab._expression import parse
+from banditlab._validate import one_of
 
 Runs = dict[tuple[str, int], Run]  # by key and seed
 
@@ -13,6 +17,15 @@ RESERVED_COLUMNS = frozenset(
     {"env", "agent", "oracle", "seed", "seeds", "round", "rounds", "arm", "target", "prediction"}
     | {"metric", "baseline", "covered", "bound", *bandit.TOTALS, *regression.TOTALS}
 )
+
+
+def find_label(baseline: object, labels: list[str]) -> str:
+    """The label of a learner that is given as itself, by label, or as an expression."""
+    label = baseline if isinstance(baseline, str) else spell(baseline)
+    if label not in labels:
+        with contextlib.suppress(ValueError):
+            label = spell(parse(label))
+    return one_of("baseline", label, labels)
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,7 @@ class Outline:
     seeds: list[int]
     switches: dict[str, list[int]]  # by environment
     study: dict[str, Any]  # as a study file spells it
+    plugins: dict[str, str]  # the text of each loaded file, by name
 
     @property
     def role(self) -> str:

@@ -1,5 +1,6 @@
 """Figures. Colours are safe for colour-blind readers, and labels are never read as mathematics."""
 
+import io
 import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -39,6 +40,12 @@ def _look(index: int) -> dict[str, Any]:
     return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[index % len(_DASHES)]}
 
 
+def as_image(figure: Figure, kind: str) -> bytes:
+    image = io.BytesIO()
+    figure.savefig(image, format=kind, dpi=130)
+    return image.getvalue()
+
+
 class Plotter:
     def __init__(self, results: "Results", *, for_file: bool) -> None:
         if results.runs.empty:
@@ -46,17 +53,23 @@ class Plotter:
         self._results, self._runs = results, results.runs
         self._outline, self._role = results._outline, results._outline.role
         self._new_figure: Any = Figure if for_file else plt.figure  # a file needs no window
+        self._bounded = "pseudo_regret" if self._outline.game == "bandit" else "regret"
         self._learners = list(self._runs[self._role].unique())
 
     def curves(
-        self, ax: Axes | None, metric: str | None, env: str | None, *, log: bool, bounds: bool
+        self,
+        ax: Axes | None = None,
+        metric: str | None = None,
+        env: str | None = None,
+        *,
+        log: bool = False,
+        bounds: bool = False,
     ) -> Any:
         envs = self._envs(env, ax)
         names = self._results._bound_names() if bounds else {}
         by_env = self._results.curves.groupby("env")
         rows = [self._metrics(metric, label, most=1 if ax or bounds else 2) for label in envs]
         legend = {label: Line2D([], [], **_look(i)) for i, label in enumerate(self._learners)}
-        bounded = "pseudo_regret" if self._outline.game == "bandit" else "regret"
         with self._panels(ax, len(envs), max(map(len, rows)), legend) as panels:
             for row, label, metrics in zip(panels, envs, rows, strict=True):
                 for panel in row[len(metrics) :]:
@@ -66,7 +79,7 @@ class Plotter:
                         look = _look(self._learners.index(learner))
                         self._band(panel, mean_interval(curves.groupby("round")[name]), look)
                         for column, dashes in _BOUND_DASHES.items():
-                            if name == bounded and (
+                            if name == self._bounded and (
                                 theorem := names.get((label, str(learner), column))
                             ):
                                 line = curves.groupby("round")[column].mean(skipna=False)
@@ -80,12 +93,15 @@ class Plotter:
                 self._title(row[0], label, narrow=len(row) == 1)
         return ax or row[0].figure
 
-    def sweep(self, ax: Axes | None, name: str, metric: str | None) -> Any:
+    def sweep(
+        self, name: str, ax: Axes | None = None, metric: str | None = None, *, bounds: bool = False
+    ) -> Any:
         cells = self._outline.cells
         one_of("swept argument", name, list({key: None for cell in cells for key in cell.settings}))
         has_it = np.array([name in cell.settings for cell in cells])[self._results._cell_of_run]
         lines = np.array(self._sweep_lines(name))[self._results._cell_of_run]
-        runs, measure = self._runs[has_it], self._results._metric(metric, self._runs[has_it])
+        runs = self._runs.assign(_bound=self._results._final_bounds())[has_it]
+        measure = self._results._metric(metric, runs)
         legend: dict[str, Any] = {}
         with self._panels(ax, 1, 1, legend) as ((panel,),):
             numeric = is_numeric_dtype(runs[name]) and runs[name].dtype != bool
@@ -99,14 +115,22 @@ class Plotter:
                     places, table["mean"], errors, marker="o", capsize=3, **_look(index)
                 )
                 legend[str(label)] = bars
+                limits = line.groupby(name, sort=numeric)["_bound"].mean(skipna=False)
+                if bounds and measure == self._bounded and limits.notna().any():
+                    style = _look(index) | {"linestyle": _BOUND_DASHES["bound"], "marker": "_"}
+                    legend[f"{label}: bound"] = panel.plot(places, limits, **style)[0]
             if numeric and runs[name].min() > 0 and runs[name].max() >= 20 * runs[name].min():
                 panel.set_xscale("log")
-            if runs[measure].min() > 0 and runs[measure].max() >= 200 * runs[measure].min():
+            if runs[measure].min() > 0 and (
+                bounds or runs[measure].max() >= 200 * runs[measure].min()
+            ):
                 panel.set_yscale("log")
             panel.set(xlabel=_literal(name), ylabel=f"Final {METRIC_TITLES[measure].lower()}")
         return ax or panel.figure
 
-    def spread(self, ax: Axes | None, metric: str | None, env: str | None) -> Any:
+    def spread(
+        self, ax: Axes | None = None, metric: str | None = None, env: str | None = None
+    ) -> Any:
         envs = self._envs(env, ax)
         height = 1.2 + 0.45 * len(self._learners)
         with self._panels(ax, len(envs), 1, {}, height=height) as panels:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from banditlab._component import spell
 from banditlab._evaluation.records import Run
 from banditlab._results import statistics
-from banditlab._results.outline import Outline, Runs
+from banditlab._results.outline import Outline, Runs, find_label
 from banditlab._validate import one_of
 
 if TYPE_CHECKING:
@@ -108,8 +107,7 @@ class Results:
             metric: By default the first of pseudo-regret, regret and reward that is known.
         """
         role = self._outline.role
-        label = baseline if isinstance(baseline, str) else spell(baseline)
-        one_of("baseline", label, list(self.runs[role].unique()))
+        label = find_label(baseline, list(self.runs[role].unique()))
         tables = []
         for _, runs in self.runs.assign(_cell=self._cell_of_run).groupby("env", sort=False):
             measure = self._metric(metric, runs)
@@ -151,9 +149,16 @@ class Results:
         """
         return self._plotter().curves(ax, metric, env, log=log, bounds=bounds)
 
-    def plot_sweep(self, name: str, *, ax: "Axes | None" = None, metric: str | None = None) -> Any:
+    def plot_sweep(
+        self,
+        name: str,
+        *,
+        ax: "Axes | None" = None,
+        metric: str | None = None,
+        bounds: bool = False,
+    ) -> Any:
         """The final regret, with 95% intervals, against the swept argument with this name."""
-        return self._plotter().sweep(ax, name, metric)
+        return self._plotter().sweep(name, ax, metric, bounds=bounds)
 
     def plot_spread(
         self, ax: "Axes | None" = None, *, metric: str | None = None, env: str | None = None
@@ -161,10 +166,10 @@ class Results:
         """The final regret of every seed, over its quartiles."""
         return self._plotter().spread(ax, metric, env)
 
-    def _plotter(self, *, for_file: bool = False) -> "Plotter":
+    def _plotter(self) -> "Plotter":
         from banditlab._results.plots import Plotter
 
-        return Plotter(self, for_file=for_file)
+        return Plotter(self, for_file=False)
 
     def _metric(self, asked: str | None, runs: pd.DataFrame) -> str:
         """The metric asked for, or else the most telling one that these runs have."""
@@ -185,6 +190,9 @@ class Results:
             for column in ("bound", "leading_term")
             if column in run.facts
         }
+
+    def _final_bounds(self) -> np.ndarray:
+        return self._per_run(lambda run: run.curves.get("bound", [np.nan])[-1])
 
     @cached_property
     def _cells(self) -> pd.DataFrame:

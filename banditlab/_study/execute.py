@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 
+import joblib
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
@@ -32,6 +33,13 @@ class RunError(ValueError):
         self.results = results
 
 
+def check_workers(jobs: int, scheduler: str | None) -> int:
+    """How many local processes to use."""
+    if scheduler is not None and jobs != 1:
+        raise ValueError("give jobs or a scheduler, not both; a cluster has its own workers")
+    return int(joblib.cpu_count()) if jobs == -1 else whole("jobs", jobs)
+
+
 def execute(
     plan: Plan,
     *,
@@ -40,9 +48,7 @@ def execute(
     out: str | os.PathLike[str] | None,
     progress: bool,
 ) -> Results:
-    jobs = (os.cpu_count() or 1) if jobs == -1 else whole("jobs", jobs)
-    if scheduler is not None and jobs != 1:
-        raise ValueError("give jobs or a scheduler, not both; a cluster has its own workers")
+    jobs = check_workers(jobs, scheduler)
     outline = plan.outline
     crashes: dict[tuple[str, int], Crash] = {}
     with nullcontext() if out is None else Folder(out).open(outline) as folder:

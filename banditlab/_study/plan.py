@@ -11,7 +11,7 @@ from banditlab._evaluation.fingerprint import fingerprint
 from banditlab._evaluation.guarantees import promised_coverage
 from banditlab._evaluation.records import Rules
 from banditlab._evaluation.task import RUN_TYPES, Match
-from banditlab._expression import parse
+from banditlab._expression import parse, plugin_files
 from banditlab._problem import Problem
 from banditlab._results.outline import RESERVED_COLUMNS, Cell, Outline
 from banditlab._seeding import STREAM_VERSION
@@ -110,7 +110,9 @@ def new_plan(
         ),
     }
     switches = {env.label: env.value.switch_rounds for env in env_entries}
-    return Plan(matches, Outline(rules.game, cells, seed_list, switches, study))
+    return Plan(
+        matches, Outline(rules.game, cells, seed_list, switches, study, plugin_files(str(study)))
+    )
 
 
 def _seed_list(seeds: Any) -> list[int]:

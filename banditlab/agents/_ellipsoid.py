@@ -7,7 +7,7 @@ from banditlab._compiled.jit import kernel
 from banditlab._compiled.lanes import dot
 from banditlab._formulas import log_volume, noise_radius
 from banditlab._validate import Floats
-from banditlab.oracles._linear import LinearKernel, look_ahead
+from banditlab.oracles._linear import LinearKernel
 
 
 def only_teach(self: Any, oracle: Any, x: Floats, reward: float, arm: int) -> None:
@@ -33,36 +33,42 @@ class Ellipsoid(NamedTuple):
         noise = noise_radius(volume, oracle.noise_std, self.log_odds)
         return math.sqrt(oracle.reg) * oracle.theta_norm + noise
 
-    def half_width(
+    def at_leverage(
         self,
         oracle: LinearKernel,
         x: Floats,
+        mean: float,
         radius: float,
-        deviation: float,
         leverage: float,
-        shrink: float,
-    ) -> float:
-        """`deviation` is √w, or √v under a discount, and `shrink` is 1 + w."""
+        variance: float,
+    ) -> tuple[float, float]:
+        """The centre and half-width, from m, w and v. Without a discount, v is w."""
         if not oracle.forward:
-            return radius * deviation
-        norm = math.sqrt(dot(x, x))
+            return mean, radius * math.sqrt(variance)
+        norm, shrink = math.sqrt(dot(x, x)), 1.0 / (1.0 + leverage)
+        reach = norm * oracle.theta_norm
         if self.tight or oracle.rule.discount < 1.0:
-            return (radius * deviation + leverage * norm * oracle.theta_norm) / shrink
+            return mean * shrink, (radius * math.sqrt(variance) + leverage * reach) * shrink
         if norm > oracle.max_norm[0]:
             radius = self.paper_radius(oracle, norm)
-        return deviation / math.sqrt(shrink) * (radius + norm * oracle.theta_norm)
+        return mean * shrink, math.sqrt(leverage * shrink) * (radius + reach)
 
     def interval(
         self, oracle: LinearKernel, x: Floats, arm: int, radius: float
     ) -> tuple[float, float]:
-        leverage = oracle.fit.leverage(x, arm)
-        deviation = math.sqrt(oracle.rule.variance(oracle.fit, leverage))
-        centre = look_ahead(oracle.mean(x, arm), leverage, oracle.forward)
-        return centre, self.half_width(oracle, x, radius, deviation, leverage, 1.0 + leverage)
+        leverage = oracle.leverage(x, arm)
+        variance = oracle.rule.variance(oracle.fit, leverage)
+        return self.at_leverage(oracle, x, oracle.mean(x, arm), radius, leverage, variance)
 
     def ceiling(self, oracle: LinearKernel, x: Floats, arm: int, radius: float) -> float:
-        centre, width = oracle.optimism_limit(x, arm)
-        return centre + self.half_width(oracle, x, radius, width, width * width, 1.0)
+        """Ridge's index grows with w. So does forward's, while w ≤ ⅓ and m ≤ ‖x‖·S."""
+        mean, limit = oracle.mean(x, arm), oracle.leverage_limit(x, arm)
+        if oracle.forward and (
+            limit > 1 / 3 or mean * abs(mean) > dot(x, x) * oracle.theta_norm**2
+        ):
+            return math.inf
+        centre, half_width = self.at_leverage(oracle, x, mean, radius, limit, limit)
+        return centre + half_width
 
     teach = only_teach
 

@@ -102,8 +102,9 @@ class Linear(BlockEnv):
             click_slope=slope,
             in_span=fixed and law.n_arms < problem.dim,
         )
-        if self._world.in_span:
-            self._layout = Layout(law.n_arms, rotated=True)
+        if fixed:
+            width = min(law.n_arms, problem.dim)
+            self._layout = Layout(width, fixed_arms=law.n_arms, rotated=self._world.in_span)
         self.well_specified = noise != "student" and ripple == 0
         super().__init__(problem, law.largest_entry, render_mode)
 

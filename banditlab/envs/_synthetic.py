@@ -99,9 +99,9 @@ class SyntheticStream:
 
     @staticmethod
     def _apply(arms: Floats, thetas: Floats, count: int) -> Floats:
-        out = np.empty((count, arms.shape[1]))
+        out = np.empty((max(len(arms), len(thetas)), arms.shape[1]))
         _inner_products(arms, thetas, out)
-        return out
+        return out if len(out) == count else out.repeat(count, axis=0)
 
     def _draw_rewards(self, means: Floats) -> Floats:
         """One draw serves all arms of a round. An agent sees only one, and pairs get closer."""

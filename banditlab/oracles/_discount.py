@@ -51,11 +51,8 @@ class Discount(NamedTuple):
     def update(self, fit: LeastSquares, x: Floats, y: float, arm: int) -> float:
         _fade_and_add(self.root, math.sqrt(self.discount), x, y, self.row)
         _fade_and_add(self.squared_root, self.discount, x, 0.0, self.row)
+        fit.forget(1.0 / self.reg)
         dim = len(x)
-        for i in range(dim):
-            fit.variances[0, i], fit.estimate[0, i] = 1.0 / self.reg, 0.0
-            for j in range(i):
-                fit.factor[0, i, j] = 0.0
         for i in range(dim):
             fit.absorb(self.root[i][:dim], self.root[i, dim], 0)
         return 0.0

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditlab._compiled.jit import cell, compiled, kernel
+from banditlab._compiled.jit import cell, compiled, counter, kernel
 from banditlab._compiled.lanes import (
     LANES,
     add_scaled,
@@ -22,7 +22,7 @@ from banditlab._compiled.lanes import (
     zero_lanes,
 )
 from banditlab._problem import Layout
-from banditlab._validate import Floats, fits_in_memory
+from banditlab._validate import Floats, Ints, fits_in_memory
 
 
 @compiled
@@ -85,8 +85,11 @@ class LeastSquares(NamedTuple):
     factor: Floats  # (blocks, width rounded up to even, padded width): M
     variances: Floats  # (blocks, padded width): v, zero in the padding
     estimate: Floats  # (blocks, padded width): θ̂
-    padded_x: Floats
+    latest_x: Floats
     projection: Floats  # Mx for the latest x
+    latest_leverage: Floats  # cell
+    latest_block: Ints  # −1 once the factor has changed
+    weights: Floats
     gain: Floats
     residual: Floats  # cell: Σ(y − m)²/(1 + w), the least penalised loss
 
@@ -98,24 +101,27 @@ class LeastSquares(NamedTuple):
         return dot(x, self.estimate[self.block(arm)])
 
     def leverage(self, x: Floats, arm: int) -> float:
-        """w = xᵀG⁻¹x."""
+        """w = xᵀG⁻¹x. The arm played is usually the last one scored, so that one is remembered."""
         block = self.block(arm)
-        copy_padded(self.padded_x, x)
-        return _project(self.factor[block], self.variances[block], self.padded_x, self.projection)
+        if copy_padded(self.latest_x, x) or block != self.latest_block[0]:
+            factor, variances = self.factor[block], self.variances[block]
+            self.latest_leverage[0] = _project(factor, variances, self.latest_x, self.projection)
+            self.latest_block[0] = block
+        return float(self.latest_leverage[0])
 
     def solve_latest(self, arm: int) -> None:
         """Set `gain` to G⁻¹x, for the x whose leverage was taken last."""
         block = self.block(arm)
         for j in range(self.width):
-            self.projection[j] *= self.variances[block, j]
-        _combine_rows(self.factor[block], self.projection, self.gain)
+            self.weights[j] = self.variances[block, j] * self.projection[j]
+        _combine_rows(self.factor[block], self.weights, self.gain)
 
     def colour(self, normals: Floats, arm: int) -> None:
         """Set `gain` to a draw from N(0, G⁻¹), given standard normal numbers."""
         block = self.block(arm)
         for j in range(self.width):
-            self.projection[j] = math.sqrt(self.variances[block, j]) * normals[j]
-        _combine_rows(self.factor[block], self.projection, self.gain)
+            self.weights[j] = math.sqrt(self.variances[block, j]) * normals[j]
+        _combine_rows(self.factor[block], self.weights, self.gain)
 
     def absorb(self, x: Floats, y: float, arm: int) -> float:
         """Learn one observation, and return its leverage from before."""
@@ -123,10 +129,19 @@ class LeastSquares(NamedTuple):
         error = y - self.mean(x, arm)
         leverage = self.leverage(x, arm)
         _shrink(self.factor[block], self.variances[block], self.projection, self.gain)
+        self.latest_block[0] = -1
         step = error / (1.0 + leverage)
         add_scaled(self.estimate[block], step, self.gain)
         self.residual[0] += step * error
         return leverage
+
+    def forget(self, variance: float) -> None:
+        """Go back to no observations, in a fit of one block."""
+        self.latest_block[0] = -1
+        for i in range(self.width):
+            self.variances[0, i], self.estimate[0, i] = variance, 0.0
+            for j in range(i):
+                self.factor[0, i, j] = 0.0
 
     def _largest_variance(self) -> float:
         """The largest eigenvalue of G⁻¹, in O(d³)."""
@@ -143,6 +158,17 @@ def new_least_squares(layout: Layout, variance: float) -> LeastSquares:
     factor[:, range(width), range(width)] = 1.0
     variances = padded_zeros(blocks, width)
     variances[:, :width] = variance
-    padded_x, projection, gain = padded_zeros(3, width)
-    estimate = padded_zeros(blocks, width)
-    return LeastSquares(width, factor, variances, estimate, padded_x, projection, gain, cell())
+    latest_x, projection, weights, gain = padded_zeros(4, width)
+    return LeastSquares(
+        width=width,
+        factor=factor,
+        variances=variances,
+        estimate=padded_zeros(blocks, width),
+        latest_x=latest_x,
+        projection=projection,
+        latest_leverage=cell(),
+        latest_block=counter(-1),
+        weights=weights,
+        gain=gain,
+        residual=cell(),
+    )

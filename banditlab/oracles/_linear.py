@@ -53,26 +53,40 @@ class LinearKernel(NamedTuple):
     log_det: Floats  # cell: ln det(G/λ)
     max_norm: Floats  # cell: X
     max_target: Floats  # cell: Y of the adversarial bounds
-    max_width: Floats  # cell: √w ≤ ‖x‖·max_width, however stale
+    # G only grows, so old values of these two still bound w.
+    max_variance: Floats  # cell: the largest eigenvalue of G⁻¹
+    last_leverages: Floats  # of each fixed arm; empty if the arms change
     refresh_at: Ints
 
     def mean(self, x: Floats, arm: int) -> float:
         return dot(x, self.rule.coef[self.fit.block(arm)])
 
+    def leverage(self, x: Floats, arm: int) -> float:
+        leverage = self.fit.leverage(x, arm)
+        if len(self.last_leverages):
+            self.last_leverages[arm] = leverage
+        return leverage
+
+    def leverage_limit(self, x: Floats, arm: int) -> float:
+        """In O(d), a number no smaller than w, rounding included."""
+        fixed = len(self.last_leverages) > 0
+        limit = self.last_leverages[arm] if fixed else dot(x, x) * self.max_variance[0]
+        return float(limit * (1 + 1e-6))
+
     def predict(self, x: Floats, arm: int) -> float:
-        leverage = self.fit.leverage(x, arm) if self.forward else 0.0
+        leverage = self.leverage(x, arm) if self.forward else 0.0
         return look_ahead(self.mean(x, arm), leverage, self.forward)
 
     predict_all = predict_each
 
     def width(self, x: Floats, arm: int) -> float:
-        leverage = self.fit.leverage(x, arm)
+        leverage = self.leverage(x, arm)
         return math.sqrt(look_ahead(leverage, leverage, self.forward))
 
     def optimism_limit(self, x: Floats, arm: int) -> tuple[float, float]:
         """In O(d), numbers no smaller than `predict` and `width`."""
-        mean, width = self.mean(x, arm), math.sqrt(dot(x, x)) * self.max_width[0]
-        return max(mean, look_ahead(mean, width * width, self.forward)), width
+        mean, limit = self.mean(x, arm), self.leverage_limit(x, arm)
+        return max(mean, look_ahead(mean, limit, self.forward)), math.sqrt(limit)
 
     def learn(self, x: Floats, y: float, arm: int) -> None:
         # Ridge's adversarial bound counts its own forecasts in Y.
@@ -100,25 +114,22 @@ class LinearKernel(NamedTuple):
         return np.asarray(self.rule.coef[0])
 
     def _ready_for(self, observations: int) -> Self:
-        """Tighten `max_width` now and then. G only grows, so an old value stays a bound."""
+        """Tighten `max_variance` now and then. It costs O(d³)."""
         if self.rule.discount == 1.0 and self.observations[0] >= self.refresh_at[0]:
-            self.max_width[0] = _above_rounding(math.sqrt(self.fit._largest_variance()))
+            self.max_variance[0] = self.fit._largest_variance()
             self.refresh_at[0] = self.observations[0] * 5 // 4 + 8 * self.fit.width
         return self
-
-
-def _above_rounding(bound: float) -> float:
-    return bound * (1 + 1e-6)
 
 
 def new_linear_kernel(
     problem: Problem, layout: Layout, reg: float, new_rule: Any, *, forward: bool
 ) -> LinearKernel:
     fit = new_least_squares(layout, 1 / reg)
+    rule = new_rule(fit)
     size = layout.blocks * layout.width
     return LinearKernel(
         fit=fit,
-        rule=new_rule(fit),
+        rule=rule,
         forward=forward,
         reg=reg,
         dim=problem.dim,
@@ -129,6 +140,7 @@ def new_linear_kernel(
         log_det=cell(),
         max_norm=cell(),
         max_target=cell(),
-        max_width=cell(_above_rounding(reg**-0.5)),
+        max_variance=cell(1 / reg),
+        last_leverages=np.full(layout.fixed_arms if rule.discount == 1 else 0, np.inf),
         refresh_at=counter(4 * size),
     )

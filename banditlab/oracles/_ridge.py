@@ -37,7 +37,7 @@ class LinearOracle(Oracle):
         return frozenset({"coef", "width"} | ({"regret_bound"} if self._is_plain() else set()))
 
     def _accepts(self, layout: Layout) -> bool:
-        return self._is_plain() or (layout.rotated and self.reg > 0)
+        return self._is_plain() or (layout.blocks == 1 and self.reg > 0)
 
 
 @dataclass(frozen=True, repr=False)

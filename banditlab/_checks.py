@@ -1,0 +1,163 @@
+"""Conformance checks for oracles, agents and environments, yours or ours.
+
+Each returns quietly, or raises an AssertionError that says which promise was broken.
+"""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from gymnasium.utils import env_checker
+
+from banditlab._problem import Problem
+from banditlab._seeding import make_rng
+from banditlab._validate import Floats, available_arms
+
+_ROUNDS = 40
+_PROBLEM = Problem(3, noise_std=0.1, theta_norm=1, n_arms=4, arm_norm=1, horizon=_ROUNDS)
+
+# Plays one round with a learner, looking at it first if told to, and returns what it did.
+Step = Callable[[Any, int, bool], Any]
+
+
+def check_oracle(oracle: Any, *, problem: Problem = _PROBLEM) -> None:
+    """Check an oracle's seeding, pickling and shapes, and that looking changes nothing."""
+    arms, rewards = _rounds(problem)
+
+    def step(model: Any, t: int, look: bool) -> Any:
+        if look:
+            _look_at_model(model, arms[t])
+        forecast = model.predict(arms[t, 0].copy())
+        _expect(
+            np.shape(forecast) == () and np.isfinite(forecast),
+            "predict(x) must be one finite number",
+        )
+        model.learn(arms[t, 0].copy(), rewards[t, 0])
+        return forecast
+
+    _check_repeatable(lambda: oracle.start(problem, seed=1), step)
+
+
+def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
+    """Check an agent's seeding, pickling, shapes and masks, and that looking changes nothing."""
+    arms, rewards = _rounds(problem)
+    count = arms.shape[1]
+
+    def step(policy: Any, t: int, look: bool) -> Any:
+        if look:
+            _look_at_policy(policy, arms[t])
+        # Every third round masks all arms but one or two.
+        mask = np.isin(np.arange(count), [t % count, 2 * t % count]) | (t % 3 > 0)
+        arm = policy.choose(arms[t].copy(), **({} if mask.all() else {"mask": mask}))
+        _expect(
+            isinstance(arm, int | np.integer) and 0 <= arm < count,
+            "choose must return an arm's index",
+        )
+        _expect(mask[arm], "choose must not return a masked arm")
+        policy.learn(arms[t, arm].copy(), rewards[t, arm], arm=arm)
+        return arm
+
+    _check_repeatable(lambda: agent.start(problem, seed=1), step)
+
+
+def check_env(env: Any) -> None:
+    """Run Gymnasium's own check; then check seeding, pickling, shapes and fresh observations."""
+    env = copy.deepcopy(env.unwrapped)
+    shape = env.observation_space.shape
+    _expect(shape is not None and len(shape) == 2, "the observation must be a (K, d) array")
+    env_checker.check_env(env, skip_render_check=True)
+    problem = getattr(env, "problem", None)
+    _expect(problem is None or problem.dim == shape[1], "problem.dim must be the arms' length")
+
+    def start() -> Any:
+        started = copy.deepcopy(env)
+        return {"env": started, "latest": started.reset(seed=1)}
+
+    def step(state: Any, t: int, look: bool) -> Any:
+        arms, info = state["latest"]
+        seen = np.array(arms)
+        choices = np.flatnonzero(available_arms(info.get("action_mask"), shape[0]))
+        if look:
+            arms[:] = 0  # an agent may do what it likes with its observation
+        arms, reward, terminated, truncated, info = state["env"].step(choices[t % len(choices)])
+        _expect(
+            np.shape(info.get("means", seen[:, 0])) == shape[:1],
+            'info["means"] must have a mean for each arm',
+        )
+        state["latest"] = state["env"].reset(seed=t) if terminated or truncated else (arms, info)
+        return np.append(seen, reward)
+
+    _check_repeatable(start, step)
+
+
+def _check_repeatable(start: Callable[[], Any], step: Step) -> None:
+    def play(*, look: bool = False, pickle_at: int | None = None) -> list[Any]:
+        learner, actions = start(), []
+        for t in range(_ROUNDS):
+            if t == pickle_at:
+                learner = _through_pickle(learner)
+            actions.append(step(learner, t, look))
+        return actions
+
+    plain = play()
+    _expect(
+        np.array_equal(play(), plain), "the same seed must give the same run, from a fresh start"
+    )
+    _expect(np.array_equal(play(look=True), plain), "looking must not change a run")
+    _expect(
+        np.array_equal(play(pickle_at=_ROUNDS // 2), plain), "a pickled copy must carry on alike"
+    )
+
+
+def _through_pickle(learner: Any) -> Any:
+    try:
+        return cloudpickle.loads(cloudpickle.dumps(learner))
+    except Exception as error:
+        raise AssertionError(f"it must survive pickling, but: {error}") from error
+
+
+def _look_at_model(model: Any, arms: Floats) -> None:
+    count, dim = arms.shape
+    together = _shaped("predict(arms)", model.predict(arms.copy()), count)
+    apart = [model.predict(x.copy()) for x in arms]
+    _expect(np.allclose(together, apart), "predict must agree on arms given together and apart")
+    if hasattr(model, "coef"):
+        _shaped("coef", model.coef, dim)
+    if hasattr(model, "width"):
+        _expect(
+            (_shaped("width(arms)", model.width(arms.copy()), count) >= 0).all(),
+            "widths must not be negative",
+        )
+    if hasattr(model, "sample"):
+        _shaped("sample(rng)", model.sample(np.random.default_rng(0)), dim)
+    if hasattr(model, "regret_bound"):
+        _expect(model.regret_bound() >= 0, "regret_bound() must not be negative")
+
+
+def _look_at_policy(policy: Any, arms: Floats) -> None:
+    if hasattr(policy, "scores"):
+        _shaped("scores(arms)", policy.scores(arms.copy()), len(arms))
+    if hasattr(policy, "interval"):
+        for part in policy.interval(arms.copy()):
+            _shaped("each half of interval(arms)", part, len(arms))
+
+
+def _rounds(problem: Problem) -> tuple[Floats, Floats]:
+    rng = make_rng(0, "check")
+    arms = rng.uniform(-1, 1, (_ROUNDS, problem.n_arms or 4, problem.dim)) / np.sqrt(problem.dim)
+    return arms, arms[..., 0] + 0.1 * rng.standard_normal(arms.shape[:2])
+
+
+def _shaped(what: str, values: Any, length: int) -> Floats:
+    _expect(
+        np.shape(values) == (length,), f"{what} must have shape ({length},), not {np.shape(values)}"
+    )
+    _expect(np.isfinite(values).all(), f"{what} must be finite")
+    return np.asarray(values)
+
+
+def _expect(holds: Any, promise: str) -> None:
+    if not holds:
+        raise AssertionError(promise)

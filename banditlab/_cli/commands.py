@@ -1,0 +1,221 @@
+"""Commands and their flags. Each imports its work when called, so that --help stays quick."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from banditlab import __version__
+
+_PATH = click.Path(path_type=Path)
+# Fixed arms and few dimensions: an agent that does not explore stays with its first good arm.
+_DEMO = {
+    "envs": ["Linear(dim=5, n_arms=20, fixed_arms=True, horizon=10_000)"],
+    "agents": ["OFUL", "OFULf", "EpsilonGreedy", "Greedy"],
+}
+_REGRESSION_DEMO = {"envs": ["Linear(dim=5, n_arms=1)"], "oracles": ["Ridge", "Forward"]}
+
+
+def _seeds(text: str) -> int | list[int]:
+    try:
+        return [int(seed) for seed in text.split(",") if seed] if "," in text else int(text)
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is neither a count such as 20 nor a list such as 3,4,7"
+        ) from None
+
+
+_load = click.option(
+    "--load",
+    multiple=True,
+    type=_PATH,
+    metavar="FILE.py",
+    help="A file of plug-ins to use in expressions.",
+)
+_envs = click.option(
+    "--env", "envs", multiple=True, metavar="EXPR", help="An environment; repeat for more."
+)
+_quick = click.option(
+    "--quick", is_flag=True, help="Run the small version in the study's [quick] table."
+)
+_baseline = click.option(
+    "--baseline", metavar="LABEL", help="Whom to compare with.  [default: the first]"
+)
+
+
+def _running(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The flags of every command that runs a study."""
+    for option in reversed(
+        [
+            click.option(
+                "--horizon",
+                type=float,
+                metavar="N",
+                help="Rounds, in place of each environment's own.",
+            ),
+            click.option(
+                "--seeds",
+                type=_seeds,
+                metavar="N|A,B,...",
+                help="How many seeds, or which.  [default: 20]",
+            ),
+            click.option(
+                "--trace", is_flag=True, default=None, help="Log every round in trace.parquet."
+            ),
+            click.option(
+                "--jobs",
+                type=int,
+                default=1,
+                metavar="N",
+                help="Worker processes; -1 for one on each core.",
+            ),
+            click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+            click.option(
+                "--out",
+                type=_PATH,
+                metavar="DIR",
+                help="The results folder; resumed if it has runs.  [default: a new one in runs/]",
+            ),
+            _baseline,
+        ]
+    ):
+        command = option(command)
+    return command
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__)
+def banditlab() -> None:
+    """Simulate linear contextual bandits, and compare agents with error bars."""
+
+
+@banditlab.command()
+@click.argument("study", required=False, type=_PATH)
+@_envs
+@click.option("--agent", "agents", multiple=True, metavar="EXPR", help="An agent; repeat for more.")
+@click.option("--delay", type=int, metavar="N", help="Deliver each reward N rounds late.")
+@click.option("--batch", type=int, metavar="N", help="Deliver rewards only after every Nth round.")
+@click.option(
+    "--audit", is_flag=True, default=None, help="Check promised intervals against the true means."
+)
+@_running
+@_quick
+@_load
+def run(study: Path | None, quick: bool, **flags: Any) -> int:
+    """Compare agents on bandits, from flags or from a STUDY file that flags override.
+
+    An expression is written as in Python; `banditlab list` shows the names. For example:
+
+    \b
+    banditlab run --env "Linear(dim=20)" --agent oful --agent "OFUL(Forward(reg=0.1))"
+    """
+    from banditlab._cli.session import Session
+
+    session = Session(flags)
+    if quick and study is None:
+        raise ValueError("--quick needs a study file with a [quick] table")
+    return session.run(session.read(study, quick=quick) if study else _DEMO | session.settings)
+
+
+@banditlab.command()
+@click.option(
+    "--oracle", "oracles", multiple=True, metavar="EXPR", help="An oracle; repeat for more."
+)
+@_envs
+@click.option(
+    "--data", type=_PATH, metavar="FILE", help="A table, read in file order, in place of --env."
+)
+@click.option("--target", metavar="COLUMN", help="The column to predict, by name or position.")
+@click.option(
+    "--feature",
+    "features",
+    multiple=True,
+    metavar="COLUMN",
+    help="Use only this column; repeat for more.",
+)
+@click.option(
+    "--drop", multiple=True, metavar="COLUMN", help="Leave this column out; repeat for more."
+)
+@click.option("--raw", is_flag=True, help="Do not standardise the table or add an intercept.")
+@click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@click.option("--sep", metavar="CHAR", help="The character between cells.")
+@click.option("--decimal", metavar="CHAR", help="The decimal mark.")
+@click.option("--encoding", metavar="NAME", help="The text encoding.  [default: UTF-8]")
+@click.option("--sheet", metavar="NAME", help="A workbook's sheet.")
+@_running
+@_load
+def regress(data: Path | None, raw: bool, **flags: Any) -> int:
+    """Compare oracles as online forecasters, on a synthetic stream or on a table."""
+    from banditlab._cli.session import Session
+    from banditlab.envs import Dataset
+
+    session = Session(flags)
+    study = session.settings
+    names = ("target", "features", "drop", "header", "sep", "decimal", "encoding", "sheet")
+    reading = {name: study.pop(name) for name in names if name in study}
+    reading |= {"standardise": False} if raw else {}
+    if data is None and reading:
+        raise ValueError("those flags say how to read a table; give the table with --data")
+    if data is not None:
+        if "envs" in study:
+            raise ValueError("give --data or --env, not both")
+        # A table's order is fixed, so more seeds matter only to an oracle that is random.
+        study = {"envs": Dataset(data, horizon=study.get("horizon"), **reading), "seeds": 1} | study
+    return session.run(_REGRESSION_DEMO | study)
+
+
+@banditlab.command()
+@click.argument("name", required=False)
+@_quick
+@_running
+def reproduce(name: str | None, quick: bool, **flags: Any) -> int:
+    """Run one of the papers' experiments and write its report. Without NAME, list them."""
+    from banditlab._cli import experiments
+
+    if name is None:
+        experiments.show_all()
+        return 0
+    from banditlab._cli.session import Session
+
+    study, plugins = experiments.find(name)
+    out = flags["out"] or Path("runs", name + "-quick" * quick)
+    session = Session(flags | {"load": plugins, "out": out})
+    return session.run(session.read(study, quick=quick), report=True)
+
+
+@banditlab.command()
+@click.argument("folder", metavar="DIR", type=_PATH)
+@_baseline
+@click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    default=["png"],
+    type=click.Choice(["png", "svg", "pdf"]),
+    help="The format of the files in figures/; repeat for more.  [default: png]",
+)
+@click.option(
+    "--table", type=click.Choice(["markdown", "latex"]), help="Also print the summary in this form."
+)
+def report(folder: Path, baseline: str | None, formats: tuple[str, ...], table: str | None) -> None:
+    """Write report.html, summary.md, summary.tex and figures/ into a results folder."""
+    from banditlab._results.report import write_report
+
+    page = write_report(folder, baseline=baseline, formats=formats)
+    if table:
+        name = "summary.md" if table == "markdown" else "summary.tex"
+        click.echo((folder / name).read_text(encoding="utf-8"), nl=False)
+    click.echo(f"Wrote {page}", err=True)
+
+
+@banditlab.command(name="list")
+@_load
+def list_components(load: tuple[Path, ...]) -> None:
+    """Show every environment, oracle and agent, with its arguments."""
+    from banditlab._cli.display import show_components
+    from banditlab._expression import load_plugins
+
+    for path in load:
+        load_plugins(path)
+    show_components()

@@ -1,0 +1,111 @@
+"""One study, from the flags to the printed table."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from banditlab._cli.display import show_results
+from banditlab._component import arguments, is_recipe
+from banditlab._expression import load_plugins
+from banditlab._results.outline import find_label
+from banditlab._study.execute import RunError, check_workers, execute
+from banditlab._study.file import read_study
+from banditlab._study.plan import Plan, new_plan, new_rules
+from banditlab._validate import whole
+from banditlab.envs._table import FromTable
+from banditlab.oracles import SeqSEW
+
+_MOST_FAILURES_SHOWN = 5
+
+
+class Session:
+    """Keeps the flags that say where and how to run. `settings` holds those that say what."""
+
+    def __init__(self, flags: dict[str, Any]) -> None:
+        given = {name: value for name, value in flags.items() if value not in (None, ())}
+        self._workers = {"jobs": given.pop("jobs"), "scheduler": given.pop("scheduler", None)}
+        check_workers(**self._workers)
+        self._out: Path | None = given.pop("out", None)
+        self._baseline: str | None = given.pop("baseline", None)
+        for path in given.pop("load", ()):
+            load_plugins(path)
+        if "horizon" in given:
+            given["horizon"] = whole("horizon", given["horizon"])
+        self.settings = given
+
+    def read(self, study: Path, *, quick: bool) -> dict[str, Any]:
+        return read_study(study, self.settings, quick=quick)
+
+    def run(self, study: dict[str, Any], *, report: bool = False) -> int:
+        """Returns the exit status."""
+        plan = _plan(study)
+        labels = [cell.learner for cell in plan.outline.cells]
+        baseline = find_label(self._baseline or labels[0], labels)
+        for note in dict.fromkeys(_notes(plan)):
+            click.echo(note, err=True)
+        out = self._out or _new_folder()
+        click.echo(f"Results go to {out}", err=True)
+        failures: list[str] = []
+        try:
+            results = execute(plan, out=out, progress=True, **self._workers)
+        except RunError as error:
+            results, failures = error.results, error.failures
+        show_results(results, baseline)
+        for line in failures[:_MOST_FAILURES_SHOWN]:
+            click.echo(f"Error: {line}", err=True)
+        if len(failures) > _MOST_FAILURES_SHOWN:
+            click.echo(f"Error: {len(failures) - _MOST_FAILURES_SHOWN} more runs failed.", err=True)
+        if report and not failures:
+            from banditlab._results.report import write_report
+
+            click.echo(f"Wrote {write_report(out, baseline=baseline, formats=('png',))}", err=True)
+        return 1 if failures else 0
+
+
+def _plan(study: dict[str, Any]) -> Plan:
+    is_regression = "oracles" in study
+    if is_regression and (clash := study.keys() & {"agents", "delay", "batch", "audit"}):
+        raise ValueError(f"a study of oracles has no {min(clash)}; leave out one or the other")
+    settings = {name: study[name] for name in ("delay", "batch", "audit", "trace") if name in study}
+    return new_plan(
+        study["envs"],
+        study["oracles" if is_regression else "agents"],
+        new_rules("regression" if is_regression else "bandit", **settings),
+        seeds=study.get("seeds", 20),
+        horizon=study.get("horizon"),
+        problem=study.get("problem"),
+        stored=True,
+    )
+
+
+def _notes(plan: Plan) -> Iterator[str]:
+    for match in plan.matches:
+        if isinstance(match.arena.env, FromTable):
+            yield match.arena.env.summary
+        if any(map(_uses_the_papers_eta, match.learners.values())):
+            yield (
+                "Note: SeqSEW with the paper's eta learns slowly, and predicts about 0 for "
+                "thousands of rounds; try SeqSEW(eta='practical')."
+            )
+
+
+def _uses_the_papers_eta(recipe: object) -> bool:
+    if isinstance(recipe, SeqSEW):
+        return recipe.eta is None
+    return is_recipe(recipe) and any(map(_uses_the_papers_eta, arguments(recipe).values()))
+
+
+def _new_folder() -> Path:
+    stamp = time.strftime("%Y-%m-%d-%H%M%S")
+    for attempt in itertools.count(1):
+        folder = Path("runs", stamp if attempt == 1 else f"{stamp}-{attempt}")
+        try:
+            folder.mkdir(parents=True)
+            break
+        except FileExistsError:
+            continue
+    return folder

@@ -1,0 +1,76 @@
+"""One self-contained HTML page, with its figures and its table as files of their own."""
+
+import base64
+import re
+from collections.abc import Iterator
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+import tomli_w
+from matplotlib.figure import Figure
+
+from banditlab._results import text
+from banditlab._results.folder import Folder
+from banditlab._results.outline import find_label
+from banditlab._results.parts import write_whole
+from banditlab._results.plots import Plotter, as_image
+from banditlab._results.results import Results
+
+
+def write_report(path: Path, *, baseline: str | None, formats: tuple[str, ...]) -> Path:
+    folder = Folder(path)
+    results = folder.results()
+    outline, plotter = results._outline, Plotter(results, for_file=True)
+    labels = list(results.runs[outline.role].unique())
+    baseline = find_label(baseline or labels[0], labels)
+    summary, versus = text.summary_table(results), text.versus_table(results, baseline)
+    markdown, latex = text.as_markdown(summary), text.as_latex(summary)
+    write_whole(path / "summary.md", markdown.encode())
+    write_whole(path / "summary.tex", latex.encode())
+    (path / "figures").mkdir(exist_ok=True)
+    figures = []
+    for name, caption, figure in _figures(results, plotter):
+        images = {kind: as_image(figure, kind) for kind in {"png", *formats}}
+        for kind in formats:
+            write_whole(path / "figures" / f"{name}.{kind}", images[kind])
+        figures.append((caption, base64.b64encode(images["png"]).decode()))
+    template = (resources.files(__package__) / "report.html").read_text(encoding="utf-8")
+    page = jinja2.Template(template, autoescape=True).render(
+        name=path.resolve().name,
+        role=outline.role,
+        finished=len(results.runs),
+        planned=len(outline.cells) * len(outline.seeds),
+        summary=summary,
+        baseline=baseline,
+        versus=versus,
+        figures=figures,
+        sources={
+            "Markdown": markdown,
+            "LaTeX": latex,
+            "The study file": tomli_w.dumps(outline.study),
+        },
+        packages=folder.recorded_packages(),
+    )
+    write_whole(path / "report.html", page.encode())
+    return path / "report.html"
+
+
+def _figures(results: Results, plotter: Plotter) -> Iterator[tuple[str, str, Figure]]:
+    yield "curves", "Means over seeds, with 95% bands.", plotter.curves()
+    yield (
+        "curves-log",
+        "The same on logarithmic axes, which leave out values of 0 or less.",
+        plotter.curves(log=True),
+    )
+    swept = list(dict.fromkeys(name for cell in results._outline.cells for name in cell.settings))
+    has_bounds = bool(results._bound_names())
+    if has_bounds:
+        caption = "Each theorem whose assumptions the runs meet, over the measured mean."
+        yield "bounds", caption, plotter.curves(log=True, bounds=True)
+    for name in swept:
+        stem = "sweep-" + re.sub(r"\W", "_", name)
+        yield stem, f"The final mean against {name}, with 95% intervals.", plotter.sweep(name)
+        if has_bounds:
+            yield f"{stem}-bounds", "The same, with the bounds.", plotter.sweep(name, bounds=True)
+    yield "spread", "Every seed's final figure, over the median and quartiles.", plotter.spread()

@@ -1,0 +1,64 @@
+"""Study files: TOML that is read as data, and never imports or runs code."""
+
+import contextlib
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from banditlab._component import bind
+from banditlab._expression import parse
+from banditlab._problem import Problem
+from banditlab._validate import one_of
+
+_LISTS = ("envs", "agents", "oracles")
+_KEYS = (*_LISTS, "horizon", "seeds", "delay", "batch", "audit", "trace", "problem")
+
+
+def read_study(path: Path, flags: dict[str, Any], *, quick: bool) -> dict[str, Any]:
+    """The file's settings, under those of its [quick] table if asked, under the flags."""
+    if not path.is_file():
+        raise ValueError(f"there is no study file {path}; check the path")
+    try:
+        study = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        small = study.pop("quick", None)
+        if (quick or small is not None) and not isinstance(small, dict):
+            raise ValueError("a small version needs a [quick] table of keys to replace")
+        for key in (*study, *(small or ())):
+            one_of("key", key, (*_KEYS, "quick"))
+        study |= small if quick else {}
+        horizon = flags.get("horizon", study.get("horizon"))
+        with contextlib.chdir(path.parent):  # a table's path is relative to the study file
+            for key in study.keys() & _LISTS - flags.keys():
+                study[key] = _built(key, study[key], horizon if key == "envs" else None)
+        if "problem" in study:
+            study["problem"] = Problem(**bind(Problem, [], study["problem"]))
+    except UnicodeDecodeError:
+        raise ValueError(
+            f"{path} is not UTF-8 text; save it as UTF-8, which TOML requires"
+        ) from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from None
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path}: {error}") from error
+    for key in (("envs",), ("agents", "oracles")):
+        if not (study | flags).keys() & set(key):
+            raise ValueError(f'{path} has no {key[0]}; add a line such as {key[0]} = ["..."]')
+    return study | flags
+
+
+def _built(key: str, entry: Any, horizon: int | None) -> Any:
+    if isinstance(entry, list):
+        return [_built(key, item, horizon) for item in entry]
+    if isinstance(entry, dict):
+        if "label" in entry and len(entry) == 2:  # {label = "...", agent = "..."}
+            (expression,) = (value for name, value in entry.items() if name != "label")
+            entry = {entry["label"]: expression}
+        return {label: _parsed(key, label, value, horizon) for label, value in entry.items()}
+    return _parsed(key, None, entry, horizon)
+
+
+def _parsed(key: str, label: str | None, expression: Any, horizon: int | None) -> Any:
+    if isinstance(expression, str):
+        return parse(expression, horizon=horizon)
+    hint = f"; move {label} above the [{key}] line" if label in _KEYS else ""
+    raise ValueError(f"{key} must hold expressions in quotes, not {expression!r}{hint}")
