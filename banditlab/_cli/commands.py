@@ -11,7 +11,7 @@ from banditlab import __version__
 _PATH = click.Path(path_type=Path)
 # Fixed arms and few dimensions: an agent that does not explore stays with its first good arm.
 _DEMO = {
-    "envs": ["Linear(dim=5, n_arms=20, fixed_arms=True, horizon=10_000)"],
+    "envs": ["Linear(dim=5, n_arms=20, fixed_arms=True, horizon=2000)"],
     "agents": ["OFUL", "OFULf", "EpsilonGreedy", "Greedy"],
 }
 _REGRESSION_DEMO = {"envs": ["Linear(dim=5, n_arms=1)"], "oracles": ["Ridge", "Forward"]}
