@@ -2,7 +2,6 @@
 
 import copy
 import dataclasses
-import functools
 import hashlib
 import inspect
 import itertools
@@ -47,7 +46,6 @@ class Component:
         return defaults | self._given_arguments
 
 
-@functools.cache
 def parameters(cls: type) -> dict[str, inspect.Parameter]:
     """A constructor's named parameters, with those that its `**` hands on to a base class."""
     found: dict[str, inspect.Parameter] = {}
@@ -173,7 +171,7 @@ def spell(value: Any, *, in_full: bool = False) -> str:
         given = value._portable_arguments() if in_full else value._given_arguments
         return _spell_call(type(value), given, in_full=in_full)
     if is_recipe(value) or isinstance(value, gymnasium.Env):
-        own_repr = type(value).__repr__ is not object.__repr__
+        own_repr = any("__repr__" in vars(base) for base in type(value).__mro__[:-1])
         if in_full or dataclasses.is_dataclass(value) or not own_repr:
             return _spell_call(type(value), arguments(value), in_full=in_full)
     if isinstance(value, os.PathLike):

@@ -105,7 +105,7 @@ def _fold(name: str) -> str:
 def _look_up(name: str) -> type:
     for known in (*_HOMES, *PLUGINS):
         if _fold(known) == _fold(name):
-            return PLUGINS.get(known) or getattr(_HOMES[known], known)  # type: ignore[no-any-return]
+            return PLUGINS.get(known) or getattr(_HOMES[known], known)
     raise ValueError(
         f"unknown name {name!r}; {suggest(name, [*_HOMES, *PLUGINS, 'sweep'])} "
         "(text needs quotes, and a plug-in needs --load)"

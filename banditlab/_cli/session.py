@@ -48,7 +48,6 @@ class Session:
         for note in dict.fromkeys(_notes(plan)):
             click.echo(note, err=True)
         out = self._out or _new_folder()
-        click.echo(f"Results go to {out}", err=True)
         failures: list[str] = []
         try:
             results = execute(plan, out=out, progress=True, **self._workers)

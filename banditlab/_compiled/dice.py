@@ -1,8 +1,8 @@
 """Counter-based random numbers: each is a pure function of a key, a turn and a position.
 
 So a round is the same whatever was drawn before it, looking at a draw does not use it up, and a
-loop of draws has no dependency to keep it from vectorising. The generator is SplitMix64 (Steele, Lea
-and Flood 2014), seeded for each turn by another; normal numbers are from the Box–Muller transform.
+loop of draws has no dependency to keep it from vectorising. The generator is SplitMix64 (Steele,
+Lea and Flood 2014), seeded for each turn by another. Normal numbers are from Box and Muller.
 """
 
 import math
@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from banditlab._compiled.jit import compiled, inlined
+from banditlab._compiled.jit import compiled, inlined, intrinsic
 from banditlab._validate import Floats
 
 # The smallest uniform number is 2⁻⁵², so no normal number is larger than this.
@@ -88,7 +87,7 @@ def _log(x: float) -> float:
     exponent = float(np.int32(shifted >> _U(52))) - 1023.0
     mantissa = float(_U((shifted & _MANTISSA) + _ROOT_HALF).view(np.float64))
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return exponent * math.log(2.0) + 2.0 * ratio * _series(_ATANH, ratio * ratio)
+    return exponent * math.log(2.0) + 2.0 * ratio * float(_series(_ATANH, ratio * ratio))
 
 
 @compiled

@@ -90,6 +90,11 @@ def counter(value: int = 0) -> Ints:
     return np.array([value], dtype=np.int64)
 
 
+def intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
+    """A function written in LLVM's instructions, for compiled code alone."""
+    return cast(Callable[..., Any], numba.extending.intrinsic(typing))
+
+
 class Interpreted:
     """Marks a plain-Python stand-in for a kernel.
 
@@ -110,6 +115,17 @@ def kernel(cls: _Class) -> _Class:
             _METHODS[cls][name] = function
             setattr(cls, name, _as_method(function))
     return cls
+
+
+def shares(**methods: Callable[..., Any]) -> Callable[[_Class], _Class]:
+    """Give a kernel methods that others have too. A NamedTuple cannot inherit them."""
+
+    def attach(cls: _Class) -> _Class:
+        for name, function in methods.items():
+            setattr(cls, name, function)
+        return cls
+
+    return attach
 
 
 @functools.cache
@@ -137,9 +153,9 @@ class _KernelMethods(templates.AttributeTemplate):  # type: ignore[misc]
     key = types.BaseNamedTuple
 
     def generic_resolve(self, owner: Any, name: str) -> Any:
-        function = _METHODS.get(owner.instance_class, {}).get(name)
-        if function is None:
+        if name not in _METHODS.get(owner.instance_class, ()):
             return None
+        function = _METHODS[owner.instance_class][name]
 
         class Call(templates.AbstractTemplate):  # type: ignore[misc]
             key = staticmethod(function)

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-from banditlab._compiled.jit import inlined
+from banditlab._compiled.jit import inlined, intrinsic
 from banditlab._validate import Floats
 
 LANES = 16

@@ -34,7 +34,8 @@ def bandit_bound(arena: Arena, agent: Any, rules: Rules, rounds: Ints) -> Named 
     oracle, radius = agent.oracle, agent._radius()
     is_ridge = type(oracle) is Ridge and radius in ("paper", "tight")  # tight is never wider
     is_forward = type(oracle) is Forward and radius == "paper"
-    truth, believed = getattr(arena.env, "problem", arena.problem), agent._believed(arena.problem)
+    truth: Any = getattr(arena.env, "problem", arena.problem)
+    believed = agent._believed(arena.problem)
     if not (is_ridge or is_forward) or oracle.discount < 1:
         return None
     if None in (truth.arm_norm, truth.noise_std, truth.theta_norm):

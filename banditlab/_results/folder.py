@@ -88,6 +88,7 @@ class Folder:
             for leftover in self._path.glob(f"**/.*{parts.UNFINISHED}"):
                 leftover.unlink()
             self._write_recipe()
+            _log.info(f"Results go to {self._path}")
             yield self
 
     def stored_runs(self) -> Runs:
@@ -187,7 +188,8 @@ def _manifest(outline: Outline) -> dict[str, Any]:
 
 def _outline(manifest: dict[str, Any]) -> Outline:
     fields = {field.name: manifest[field.name] for field in dataclasses.fields(Outline)}
-    return Outline(**fields | {"cells": [Cell(**cell) for cell in manifest["cells"]]})
+    fields["cells"] = [Cell(**cell) for cell in manifest["cells"]]
+    return Outline(**fields)
 
 
 def _read_runs(directory: Path, outline: Outline) -> Runs:

@@ -83,7 +83,10 @@ class Plotter:
                                 theorem := names.get((label, str(learner), column))
                             ):
                                 line = curves.groupby("round")[column].mean(skipna=False)
-                                style = {"color": look["color"], "linestyle": dashes}
+                                style: dict[str, Any] = {
+                                    "color": look["color"],
+                                    "linestyle": dashes,
+                                }
                                 legend[f"{learner}: {theorem}"] = panel.plot(line, **style)[0]
                     self._mark_switches(panel, label, legend)
                     panel.set(xlabel="Round", ylabel=METRIC_TITLES[name])
@@ -117,7 +120,10 @@ class Plotter:
                 legend[str(label)] = bars
                 limits = line.groupby(name, sort=numeric)["_bound"].mean(skipna=False)
                 if bounds and measure == self._bounded and limits.notna().any():
-                    style = _look(index) | {"linestyle": _BOUND_DASHES["bound"], "marker": "_"}
+                    style: dict[str, Any] = _look(index) | {
+                        "linestyle": _BOUND_DASHES["bound"],
+                        "marker": "_",
+                    }
                     legend[f"{label}: bound"] = panel.plot(places, limits, **style)[0]
             if numeric and runs[name].min() > 0 and runs[name].max() >= 20 * runs[name].min():
                 panel.set_xscale("log")
@@ -137,7 +143,7 @@ class Plotter:
             for (panel,), label in zip(panels, envs, strict=True):
                 runs = self._runs[self._runs["env"] == label]
                 measure = self._results._metric(metric, runs)
-                for learner, values in runs.groupby(self._role)[measure]:
+                for learner, values in runs.groupby(self._role, sort=False)[measure]:
                     place = self._learners.index(learner)
                     panel.boxplot(
                         values.dropna(),

@@ -209,11 +209,11 @@ class Results:
         return np.array([figure(run) for _, _, run in self._found], dtype=float)
 
     def _stack(self, pieces: list[dict[str, np.ndarray]], always: tuple[str, ...]) -> pd.DataFrame:
-        """The runs' arrays end to end. Labels are categories, or they would outweigh the numbers."""
+        """The runs' arrays end to end. As plain text, the labels would outweigh the numbers."""
         lengths = [len(piece["round"]) for piece in pieces]
-        text = self._cells.select_dtypes("str")
+        text = {name: values for name, values in self._cells.items() if values.dtype == "str"}
         labels = self._cells.astype(
-            {name: pd.CategoricalDtype(text[name].dropna().unique()) for name in text}
+            {name: pd.CategoricalDtype(values.dropna().unique()) for name, values in text.items()}
         )
         table = labels.iloc[np.repeat(self._cell_of_run, lengths)].reset_index(drop=True)
         table["seed"] = np.repeat(self.runs["seed"].to_numpy(), lengths)

@@ -111,6 +111,6 @@ def as_latex(table: pd.DataFrame) -> str:
 
 def as_csv(table: pd.DataFrame) -> bytes:
     """A spreadsheet would run a cell that starts like a formula, so it gets an apostrophe."""
-    text = table.select_dtypes("str")
-    safe = {name: text[name].str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True) for name in text}
-    return table.assign(**safe).to_csv(index=False, lineterminator="\n").encode()  # type: ignore[arg-type]
+    text = [name for name in table.columns if table[name].dtype == "str"]
+    safe = {name: table[name].str.replace(r"^(\s*[=+\-@])", r"'\1", regex=True) for name in text}
+    return table.assign(**safe).to_csv(index=False, lineterminator="\n").encode()

@@ -25,7 +25,7 @@ def read_study(path: Path, flags: dict[str, Any], *, quick: bool) -> dict[str, A
             raise ValueError("a small version needs a [quick] table of keys to replace")
         for key in (*study, *(small or ())):
             one_of("key", key, (*_KEYS, "quick"))
-        study |= small if quick else {}
+        study |= small if quick and small else {}
         horizon = flags.get("horizon", study.get("horizon"))
         with contextlib.chdir(path.parent):  # a table's path is relative to the study file
             for key in study.keys() & _LISTS - flags.keys():

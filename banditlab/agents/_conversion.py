@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from banditlab._compiled.jit import kernel
+from banditlab._compiled.jit import kernel, shares
 from banditlab._validate import Floats
 from banditlab.oracles._least_squares import LeastSquares
 
@@ -17,6 +17,7 @@ def no_ceiling(self: Any, oracle: Any, x: Floats, arm: int, radius: float) -> fl
 
 
 @kernel
+@shares(interval=around_fit, ceiling=no_ceiling)
 class LikelihoodRatio(NamedTuple):
     """Every θ whose square loss is within 2σ²·ln(1/δ) of the forecaster's.
 
@@ -37,11 +38,9 @@ class LikelihoodRatio(NamedTuple):
         self.forecast_loss[0] += (reward - forecast) ** 2
         self.fit.absorb(x, reward, arm)
 
-    interval = around_fit
-    ceiling = no_ceiling
-
 
 @kernel
+@shares(interval=around_fit, ceiling=no_ceiling)
 class RegretConversion(NamedTuple):
     """The online-to-confidence-set conversion of Abbasi-Yadkori, Pál and Szepesvári (2012)."""
 
@@ -61,6 +60,3 @@ class RegretConversion(NamedTuple):
         forecast = oracle.predict(x, arm)
         oracle.learn(x, reward, arm)
         self.fit.absorb(x, forecast, arm)
-
-    interval = around_fit
-    ceiling = no_ceiling

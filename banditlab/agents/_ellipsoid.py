@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from banditlab._compiled.jit import kernel
+from banditlab._compiled.jit import kernel, shares
 from banditlab._compiled.lanes import dot
 from banditlab._formulas import log_volume, noise_radius
 from banditlab._validate import Floats
@@ -15,6 +15,7 @@ def only_teach(self: Any, oracle: Any, x: Floats, reward: float, arm: int) -> No
 
 
 @kernel
+@shares(teach=only_teach)
 class Ellipsoid(NamedTuple):
     tight: bool
     log_odds: float  # ln(1/δ)
@@ -70,10 +71,9 @@ class Ellipsoid(NamedTuple):
         centre, half_width = self.at_leverage(oracle, x, mean, radius, limit, limit)
         return centre + half_width
 
-    teach = only_teach
-
 
 @kernel
+@shares(teach=only_teach)
 class FixedRadius(NamedTuple):
     alpha: float
 
@@ -86,5 +86,3 @@ class FixedRadius(NamedTuple):
     def ceiling(self, oracle: Any, x: Floats, arm: int, radius: float) -> float:
         centre, width = oracle.optimism_limit(x, arm)
         return float(centre + radius * width)
-
-    teach = only_teach

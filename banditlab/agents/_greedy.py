@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.jit import kernel
+from banditlab._compiled.jit import kernel, shares
 from banditlab._problem import Layout, Problem
 from banditlab._validate import Bools, Floats, number
 from banditlab.agents._choice import pick_any, pick_best
@@ -12,6 +12,7 @@ from banditlab.agents._policy import Agent, OracleAgent, score_by_prediction, te
 
 
 @kernel
+@shares(score=score_by_prediction, learn=teach_oracle)
 class MostlyGreedy(NamedTuple):
     oracle: Any
     epsilon: float
@@ -19,11 +20,8 @@ class MostlyGreedy(NamedTuple):
     def choose(self, arms: Floats, available: Bools, scores: Floats, dice: Dice) -> int:
         if uniform(dice, 1) < self.epsilon:
             return pick_any(scores, available, dice)
-        self.score(arms, scores, dice)
+        self.oracle.predict_all(arms, scores)
         return pick_best(scores, available, dice)
-
-    score = score_by_prediction
-    learn = teach_oracle
 
 
 @kernel

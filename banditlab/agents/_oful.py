@@ -26,7 +26,7 @@ class OFUL(OracleAgent):
     On Ridge the index is xᵀG⁻¹b + ‖x‖_{G⁻¹}·(√λ·S + σ·√(d·ln(1 + tX²/(λd)) + 2·ln(1/δ))).
 
     With probability 1 − δ, every interval of the whole run holds its arm's mean. That needs linear
-    means, a constant θ with ‖θ‖ ≤ S, and σ-sub-Gaussian noise. A discounted oracle promises nothing.
+    means, a constant θ with ‖θ‖ ≤ S, and σ-sub-Gaussian noise. With a discount there is no promise.
 
     Args:
         oracle: Any oracle.

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
 from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.jit import kernel
+from banditlab._compiled.jit import kernel, shares
 from banditlab._problem import Layout, Problem
 from banditlab._validate import Bools, Floats, number
 from banditlab.agents._choice import pick_best
@@ -13,13 +13,14 @@ from banditlab.agents._policy import OracleAgent, score_by_prediction, teach_ora
 
 
 @kernel
+@shares(score=score_by_prediction, learn=teach_oracle)
 class GapWeigher(NamedTuple):
     oracle: Any
     growing: bool
     gamma: float
 
     def choose(self, arms: Floats, available: Bools, scores: Floats, dice: Dice) -> int:
-        self.score(arms, scores, dice)
+        self.oracle.predict_all(arms, scores)
         best = pick_best(scores, available, dice)
         count = 0
         for arm in range(len(arms)):
@@ -32,9 +33,6 @@ class GapWeigher(NamedTuple):
                 if unit < 0.0:
                     return arm
         return best
-
-    score = score_by_prediction
-    learn = teach_oracle
 
 
 @dataclass(frozen=True, repr=False)

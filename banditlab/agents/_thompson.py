@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from banditlab._compiled.dice import Dice
-from banditlab._compiled.jit import kernel
+from banditlab._compiled.jit import kernel, shares
 from banditlab._compiled.lanes import dot
 from banditlab._problem import Layout, Problem, stated
 from banditlab._validate import Bools, Floats, number
@@ -16,6 +16,7 @@ from banditlab.oracles._linear import LinearKernel
 
 
 @kernel
+@shares(learn=teach_oracle)
 class Sampler(NamedTuple):
     oracle: Any
     scale: float
@@ -29,8 +30,6 @@ class Sampler(NamedTuple):
     def choose(self, arms: Floats, available: Bools, scores: Floats, dice: Dice) -> int:
         self.score(arms, scores, dice)
         return pick_best(scores, available, dice)
-
-    learn = teach_oracle
 
 
 @dataclass(frozen=True, repr=False)

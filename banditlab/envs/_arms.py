@@ -68,7 +68,7 @@ class ArmLaw:
         if self.kind == "cube":
             arms = rng.uniform(-1, 1, shape)
             norms = np.linalg.norm(arms, axis=-1, keepdims=True)
-            return arms / np.maximum(norms / (self.norm or np.inf), 1.0)
+            return np.asarray(arms / np.maximum(norms / (self.norm or np.inf), 1.0))
         # Dropping two coordinates of a point on a sphere leaves one that is uniform in the ball.
         used = self.dim + 2 * (self.kind == "ball")
         stride = used + used % 2

@@ -58,7 +58,7 @@ class SyntheticStream:
         self._thetas = np.empty((0, 0))
         self._fixed = self._draw_arms(1) if world.fixed_arms else None
         if self._fixed is not None and world.in_span:
-            triangle = np.linalg.qr(self._with_intercept(self._fixed)[0].T, mode="r")
+            triangle = np.linalg.qr(self._with_intercept(self._fixed)[0].T).R
             self._coordinates = np.ascontiguousarray(triangle.T)[None]
 
     def draw(self, count: int) -> Block:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditlab._compiled.jit import compiled, kernel
+from banditlab._compiled.jit import compiled, kernel, shares
 from banditlab._compiled.lanes import add_scaled, copy_padded, dot, padded_zeros
 from banditlab._validate import Floats
 from banditlab.oracles._least_squares import LeastSquares
@@ -59,6 +59,7 @@ def _find_shift(work: Floats, size: int, shift: float, target: float) -> float:
 
 
 @kernel
+@shares(variance=unweighted_variance)
 class StayInBall(NamedTuple):
     coef: Floats
     radius: float
@@ -99,8 +100,6 @@ class StayInBall(NamedTuple):
             self.coef[0, j] = 0.0
         for i in range(size):
             add_scaled(self.coef[0], norm * solution[i], self.basis[i])
-
-    variance = unweighted_variance
 
 
 def new_ball(fit: LeastSquares, radius: float) -> StayInBall:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from banditlab._compiled.dice import Dice, fill_normal
-from banditlab._compiled.jit import cell, counter, inlined, kernel
+from banditlab._compiled.jit import cell, counter, inlined, kernel, shares
 from banditlab._compiled.lanes import dot
 from banditlab._formulas import log_volume
 from banditlab._problem import Layout, Problem
@@ -27,6 +27,7 @@ def unweighted_variance(self: Any, fit: LeastSquares, leverage: float) -> float:
 
 
 @kernel
+@shares(variance=unweighted_variance)
 class Accumulate(NamedTuple):
     """The plain update rule: every observation counts for ever."""
 
@@ -36,10 +37,9 @@ class Accumulate(NamedTuple):
     def update(self, fit: LeastSquares, x: Floats, y: float, arm: int) -> float:
         return fit.absorb(x, y, arm)
 
-    variance = unweighted_variance
-
 
 @kernel
+@shares(predict_all=predict_each)
 class LinearKernel(NamedTuple):
     fit: LeastSquares
     rule: Any  # Accumulate, Discount or StayInBall
@@ -76,8 +76,6 @@ class LinearKernel(NamedTuple):
     def predict(self, x: Floats, arm: int) -> float:
         leverage = self.leverage(x, arm) if self.forward else 0.0
         return look_ahead(self.mean(x, arm), leverage, self.forward)
-
-    predict_all = predict_each
 
     def width(self, x: Floats, arm: int) -> float:
         leverage = self.leverage(x, arm)

@@ -202,7 +202,8 @@ class Particles(NamedTuple):
         used, capacity = int(self.seen[0]), len(self.targets)
         if used + observations <= capacity:
             return self
-        grown = _history(*self.positions.shape, max(used + observations, 3 * capacity // 2))
+        count, dim = self.positions.shape
+        grown = _history(count, dim, max(used + observations, 3 * capacity // 2))
         for name, array in grown.items():
             array[..., :used] = getattr(self, name)[..., :used]
         return self._replace(**grown)  # type: ignore[arg-type]
@@ -240,5 +241,5 @@ def new_particles(count: int, dim: int, horizon: int | None) -> Particles:
         energies=np.zeros(dim),
         offspring=np.zeros(count, dtype=np.int64),
         seen=counter(),
-        **_history(count, dim, LANES),  # type: ignore[arg-type]
+        **_history(count, dim, LANES),
     )

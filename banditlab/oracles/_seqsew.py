@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from banditlab._compiled.dice import Dice, on_turn, uniform
-from banditlab._compiled.jit import cell, compiled, counter, kernel
+from banditlab._compiled.jit import cell, compiled, counter, kernel, shares
 from banditlab._compiled.lanes import dot
 from banditlab._formulas import adaptive_seqsew_regret, doubling_seqsew_regret, sparsity_cost
 from banditlab._problem import Layout, Problem
@@ -30,6 +30,7 @@ def squared_threshold(max_target: float) -> float:
 
 
 @kernel
+@shares(predict_all=predict_each)
 class SeqSEWKernel(NamedTuple):
     particles: Particles
     dice: Dice
@@ -52,12 +53,10 @@ class SeqSEWKernel(NamedTuple):
         return on_turn(self.dice, self.turns[0])
 
     def eta(self) -> float:
-        return min(self.eta_cap, self.eta_scale / self.squared_limit[0])  # type: ignore[no-any-return]
+        return min(self.eta_cap, self.eta_scale / self.squared_limit[0])
 
     def predict(self, x: Floats, arm: int) -> float:
         return self.particles.predict(x, math.sqrt(self.squared_limit[0]))
-
-    predict_all = predict_each
 
     def learn(self, x: Floats, y: float, arm: int) -> None:
         self.trace[0] += dot(x, x)

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from banditlab._compiled.jit import compiled, counter, kernel
+from banditlab._compiled.jit import compiled, counter, kernel, shares
 from banditlab._compiled.lanes import add_scaled, copy_padded, dot, padded_zeros
 from banditlab._problem import Layout
 from banditlab._validate import Floats, Ints, fits_in_memory
@@ -30,6 +30,7 @@ def remove_span(basis: Floats, rest: Floats, coordinates: Floats) -> float:
 
 
 @kernel
+@shares(predict_all=predict_each)
 class SpanKernel(NamedTuple):
     """The unregularised forward algorithm.
 
@@ -54,8 +55,6 @@ class SpanKernel(NamedTuple):
         if self.distance(x) > 0.0:
             return 0.0
         return self.fit.mean(self.coordinates, 0) / (1.0 + self.fit.leverage(self.coordinates, 0))
-
-    predict_all = predict_each
 
     def width(self, x: Floats, arm: int) -> float:
         if self.distance(x) > 0.0:

@@ -1,0 +1,166 @@
+"""How time and memory grow with the horizon, the agents, SeqSEW's sizes, the workers and the runs.
+
+Name the parts to run, or none for all of them. Each prints ratios measured in this one run.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import click
+import numpy as np
+
+import banditlab as bl
+
+
+def seconds(job: Callable[[], Any], passes: int = 3) -> float:
+    timings = []
+    for _ in range(passes):
+        started = time.perf_counter()
+        job()
+        timings.append(time.perf_counter() - started)
+    return min(timings)
+
+
+def megabytes(job: Callable[[], Any]) -> float:
+    """The peak of what Python and NumPy allocate. Compiled code allocates nothing."""
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def whole_process(*arguments: object) -> tuple[float, float]:
+    """The seconds and peak megabytes of a fresh Python process."""
+    started = time.perf_counter()
+    child = subprocess.Popen(
+        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise click.ClickException(f"python {arguments} failed")
+    return time.perf_counter() - started, usage.ru_maxrss / (
+        1e6 if sys.platform == "darwin" else 1e3
+    )
+
+
+def show_growth(costs: dict[str, tuple[float, float]]) -> None:
+    base_time, base_memory = next(iter(costs.values()))
+    for name, (taken, memory) in costs.items():
+        click.echo(
+            f"  {name:34}{taken:8.2f} s ({taken / base_time:5.1f}×){memory:9.1f} MB ({memory / base_memory:4.1f}×)"
+        )
+
+
+def cost(job: Callable[[], Any], passes: int = 3) -> tuple[float, float]:
+    memory = megabytes(job)
+    return seconds(job, passes), memory
+
+
+def horizon() -> None:
+    """Ten times the horizon: OFUL at d = 10."""
+    run = partial(bl.compare, bl.Linear(10), bl.OFUL(), seeds=1)
+    run()
+    show_growth(
+        {f"T = {rounds:,}": cost(partial(run, horizon=rounds)) for rounds in (10**6, 10**7)}
+    )
+
+
+def sharing() -> None:
+    """Four agents at d = 10, together and one by one."""
+    agents = [bl.OFUL(), bl.OFULf(), bl.LinUCB(), bl.OFUL(radius="tight")]
+    for jobs in (1, 2):
+        run = partial(bl.compare, bl.Linear(10, horizon=500_000), seeds=4, jobs=jobs)
+        together, apart = (
+            seconds(partial(run, agents)),
+            sum(seconds(partial(run, one)) for one in agents),
+        )
+        click.echo(
+            f"  {jobs} worker(s): {together:.2f} s together, {apart:.2f} s apart ({apart / together:.2f}×)"
+        )
+
+
+def seqsew() -> None:
+    """SeqSEW with the practical η: 3 non-zeros, ±1 features, σ = 0.5."""
+    oracle = bl.SeqSEW(eta="practical")
+
+    def stream(dim: int, rounds: int) -> Callable[[], Any]:
+        rng = np.random.default_rng(0)
+        features = rng.choice([-1.0, 1.0], (rounds, dim))
+        targets = features[:, :3].sum(axis=1) / 3**0.5 + 0.5 * rng.standard_normal(rounds)
+
+        def learn_all() -> Any:
+            model = oracle.start(bl.Problem(dim, noise_std=0.5, horizon=rounds))
+            for x, y in zip(features, targets, strict=True):
+                model.learn(x, y)
+            return model._kernel
+
+        return learn_all
+
+    stream(3, 20)()
+    sizes = [(100, 400), (1000, 400), (100, 4000)]
+    show_growth(
+        {
+            f"d = {dim:,}, T = {rounds:,}": cost(stream(dim, rounds), passes=1)
+            for dim, rounds in sizes
+        }
+    )
+    state = stream(100, 2000)()
+    sweep = partial(state.particles.sweep, state.dice, state.eta(), state.tau[0])
+    click.echo(
+        f"  a sweep at t = 2,000: {1e9 * seconds(sweep, 10) / (128 * 100 * 2000):.2f} ns × particles × d × t"
+    )
+    env = bl.Linear(100, sparsity=3, arms="rademacher", noise_std=0.5, horizon=2000)
+    run = partial(bl.compare, env, bl.Thompson(oracle), seeds=1)
+    click.echo(f"  a run of the sparse bandit: {seconds(run):.1f} s")
+
+
+def _study(out: str, *flags: object) -> tuple[float, float]:
+    agents = ("--agent", "oful", "--agent", "oful-f")
+    return whole_process("-m", "banditlab", "run", *agents, *flags, "--out", out)
+
+
+def workers() -> None:
+    """A study of about a minute, as a whole command."""
+    study = ("--env", "Linear(dim=100)", "--horizon", 100_000, "--seeds", 64)
+    with tempfile.TemporaryDirectory() as scratch:
+        _study(f"{scratch}/warm", "--horizon", 10)
+        one, two = (_study(f"{scratch}/{jobs}", *study, "--jobs", jobs)[0] for jobs in (1, 2))
+    click.echo(f"  1 worker {one:.1f} s, 2 workers {two:.1f} s ({one / two:.2f}×)")
+
+
+def many_runs() -> None:
+    """Studies of 100-round runs, as whole commands, and then reloaded in a fresh process."""
+    reload = "import banditlab, sys; results = banditlab.load(sys.argv[1]); results.summary(), results.curves"
+    sizes = (2, 1000, 10_000)
+    with tempfile.TemporaryDirectory() as scratch:
+        _study(f"{scratch}/warm", "--horizon", 10)
+        flags = ("--env", "Linear", "--horizon", 100, "--seeds")
+        show_growth(
+            {f"run {runs:,}": _study(f"{scratch}/{runs}", *flags, runs // 2) for runs in sizes}
+        )
+        show_growth(
+            {f"reload {runs:,}": whole_process("-c", reload, f"{scratch}/{runs}") for runs in sizes}
+        )
+
+
+PARTS = {part.__name__: part for part in (horizon, sharing, seqsew, workers, many_runs)}
+
+
+@click.command(help=__doc__)
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+def main(parts: tuple[str, ...]) -> None:
+    for name in parts or PARTS:
+        click.echo(PARTS[name].__doc__)
+        PARTS[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,198 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import banditlab as bl
+
+STUDY = """
+envs = ["Table('t.csv', target='y')", { small = "Linear(dim=2)" }]
+horizon = 12
+seeds = [4, 7]
+
+[agents]
+ridge = "OFUL(Ridge(reg=sweep(1, 10)))"
+any = "uniform"
+"""
+
+
+def test_the_script_with_no_arguments_shows_that_exploring_matters(root):
+    finished = subprocess.run(
+        [sys.executable, root / "scripts" / "run_bandit.py"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    (folder,) = Path("runs").iterdir()
+    summary = pd.read_csv(folder / "summary.csv").set_index("agent")
+    assert list(summary.index) == ["OFUL()", "OFULf()", "EpsilonGreedy()", "Greedy()"]
+    assert summary["pseudo_regret_ci_high"]["OFULf()"] < summary["pseudo_regret_ci_low"]["Greedy()"]
+    assert {"runs.csv", "curves.parquet", "regret.png", "study.toml"} <= {
+        file.name for file in folder.iterdir()
+    }
+    assert "±" in finished.stdout
+    assert "\x1b" not in finished.stdout + finished.stderr
+
+
+def test_runs_without_out_never_share_a_folder(cli):
+    for _ in range(2):
+        cli("run", "--agent", "uniform", "--seeds", 1, "--horizon", "1e1")
+    assert len(list(Path("runs").iterdir())) == 2
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
+def test_a_terminal_gets_a_progress_bar(spawn):
+    screen, terminal = os.openpty()
+    spawn(
+        "banditlab", "run", "--seeds", 2, stderr=terminal, env=os.environ | {"TERM": "xterm"}
+    ).wait(120)
+    os.close(terminal)
+    shown = b""
+    with open(screen, "rb", buffering=0) as stream, pytest.raises(OSError, match="Input/output"):  # noqa: PT012
+        while True:
+            shown += stream.read(4096)
+    assert b"8 runs" in shown
+
+
+def test_importing_and_help_load_nothing_heavy():
+    program = (
+        "import sys, atexit, banditlab._cli as cli\n"
+        "atexit.register(lambda: print({'numba', 'pandas', 'matplotlib'} & set(sys.modules)))\n"
+        "cli.main(['run', '--help'])"
+    )
+    printed = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
+    assert "--agent" in printed
+    assert printed.endswith("set()\n")
+
+
+def test_a_study_file_runs_with_flags_on_top_and_can_be_repeated(cli, root):
+    Path("lab").mkdir()
+    Path("lab/t.csv").write_text("x,y\n" + "1,a\n2,b\n,a\n3,\n" * 5)
+    Path("lab/study.toml").write_text("\ufeff" + STUDY, newline="\r\n", encoding="utf-8")
+    finished = cli("run", "lab/study.toml", "--horizon", 9, "--delay", 2, "--out", "a")
+    assert "15 rows" in finished.stderr
+    runs = pd.read_csv("a/runs.csv")
+    assert list(runs["agent"].unique()) == ["ridge (reg=1)", "ridge (reg=10)", "any"]
+    assert (set(runs["rounds"]), set(runs["seed"]), runs["env"].iloc[-1]) == ({9}, {4, 7}, "small")
+    assert cli("run", "a/study.toml", "--out", "b").returncode == 0
+    assert Path("b/runs.csv").read_bytes() == Path("a/runs.csv").read_bytes()
+    plugin = root / "agents" / "explore_then_commit.py"
+    cli("run", "lab/study.toml", "--load", plugin, "--agent", "explore-then-commit", "--out", "c")
+    assert list(bl.load("c").runs["agent"].unique()) == ["ExploreThenCommit()"]
+    assert Path("c/plugins", plugin.name).read_bytes() == plugin.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("run --agent ofull", "did you mean 'OFUL'"),
+        ("run --agent OFUL(detla=1)", "did you mean 'delta'"),
+        ("run --agent OFUL(delta=2)", "below 1"),
+        ("run --agent ridge", "goes inside an agent"),
+        ("run --agnet oful", "--agent"),
+        ("run --env oful", "cannot be the environment"),
+        ("run --env Linear(dim=1000000)", "GiB of memory"),
+        ("run --env Table('no.csv',target=0)", "no.csv"),
+        ("run --env Table('t.csv',target='lable')", "did you mean 'label'"),
+        ("run --env Table('t.csv',target=1) --horizon 99", "resample"),
+        ("run --horizon 0", "horizon must be"),
+        ("run --horizon 2.5", "horizon must be"),
+        ("run --seeds many", "neither a count"),
+        ("run --seeds 99999999999999", "GiB of memory"),
+        ("run --jobs 0", "jobs must be"),
+        ("run --jobs 2 --scheduler x", "not both"),
+        ("run --baseline gready", "did you mean 'Greedy()'"),
+        ("run --out t.csv", "is a file"),
+        ("run --load no.py", "no plug-in file"),
+        ("run no.toml", "no study file"),
+        ("regress --data t.csv", "target"),
+        ("regress --target x", "--data"),
+        ("regress --oracle oful", "no predict method"),
+        ("report .", "holds no results"),
+        ("reproduce slides-bandt", "did you mean 'slides-bandit'"),
+    ],
+)
+def test_bad_input_is_one_line_and_status_2(arguments, cause, cli):
+    Path("t.csv").write_text("x,label\n" + "1,a\n2,b\n" * 3)
+    finished = cli(*arguments.split())
+    (line,) = (line for line in finished.stderr.splitlines() if "Compiling" not in line)
+    assert finished.returncode == 2
+    assert cause in line
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("envs = [", "not valid TOML"),
+        ("envs = ['Linear']\nagent = ['oful']", "did you mean 'agents'"),
+        ("envs = ['Linear']", "has no agents"),
+        ("envs = ['Linear']\n[agents]\na = 'oful'\nseeds = 3", "move seeds above"),
+        ("envs = ['Linear']\nagents = ['oful', 'OFUL(Ridge(0))']", "reg above 0"),
+        ("envs = ['Linear']\nagents = ['oful']\nload = ['x.py']", "unknown key 'load'"),
+        ("envs = ['Linear']\nagents = ['__import__(\"os\")']", "unknown name"),
+        ("envs = ['Linear']\nagents = ['oful']\nseeds = '5'", "seeds must be"),
+        ("envs = ['Linear']\noracles = ['ridge']\ndelay = 2", "has no delay"),
+    ],
+)
+def test_a_bad_study_file_is_refused_before_anything_runs(text, cause, cli):
+    Path("study.toml").write_text(text)
+    finished = cli("run", "study.toml")
+    assert (finished.returncode, Path("runs").exists()) == (2, False)
+    assert cause in finished.stderr
+
+
+def test_a_failing_agent_gives_status_1_and_the_rest_are_written(cli):
+    Path("mine.py").write_text(
+        "class Fails:\n  def start(self, problem, seed): return self\n"
+        "  def choose(self, arms): return 1 / 0\n  def learn(self, x, reward): pass"
+    )
+    finished = cli(
+        "run",
+        "--load",
+        "mine.py",
+        "--agent",
+        "fails",
+        "--agent",
+        "oful",
+        "--seeds",
+        "3,",
+        "--out",
+        "a",
+    )
+    assert finished.returncode == 1
+    assert "seed 3, round 1: ZeroDivisionError" in finished.stderr
+    assert list(pd.read_csv("a/summary.csv")["agent"]) == ["OFUL()"]
+
+
+def test_regress_reads_a_file_in_order_and_warns_of_the_papers_eta(cli):
+    Path("t.csv").write_text("x,y\n1,3\n1,3\n2,1\n")
+    flags = (
+        "regress",
+        "--data",
+        "t.csv",
+        "--target",
+        "y",
+        "--raw",
+        "--oracle",
+        "ridge",
+        "--out",
+        "a",
+    )
+    assert "learns slowly" not in cli(*flags, "--oracle", "SeqSEW(eta='practical')").stderr
+    assert cli(*flags, "--oracle", "seqsew").stderr.count("eta='practical'") == 1
+    summary = pd.read_csv("a/summary.csv").set_index("oracle")
+    assert summary["loss_mean"]["Ridge()"] == pytest.approx(3**2 + 1.5**2 + 3**2)
+
+
+def test_list_shows_components_and_their_arguments(cli, root):
+    printed = cli("list", "--load", root / "agents" / "lasso.py").stdout
+    assert all(
+        text in printed
+        for text in ("Ridge(reg=1.0", "switches=None", "Uniform()", "Lasso(alpha=None)")
+    )

@@ -1,0 +1,191 @@
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+
+import banditlab as bl
+from banditlab._expression import BUILT_IN
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = {
+    name: cls
+    for file in sorted([*ROOT.glob("agents/*.py"), *ROOT.glob("envs/*.py")])
+    for name, cls in bl.load_plugins(file).items()
+}
+EXAMPLE_ORACLES = ["Lasso", "Polynomial"]
+
+
+class DenseRidge:
+    """Ridge as anyone would write it."""
+
+    def start(self, problem, seed):
+        return DenseModel(np.eye(problem.dim), np.zeros(problem.dim))
+
+
+class DenseModel:
+    def __init__(self, gram, b):
+        self.gram, self.b = gram, b
+
+    def predict(self, x):
+        return x @ np.linalg.solve(self.gram, self.b)
+
+    def width(self, arms):
+        return np.sqrt(np.sum(arms @ np.linalg.inv(self.gram) * arms, axis=1))
+
+    def sample(self, rng):
+        inverse = np.linalg.inv(self.gram)
+        return rng.multivariate_normal(inverse @ self.b, 0.01 * inverse)
+
+    def learn(self, x, y):
+        self.gram, self.b = self.gram + np.outer(x, x), self.b + y * x
+
+
+@pytest.mark.parametrize(
+    "oracle",
+    [
+        *BUILT_IN["oracles"][1],
+        *EXAMPLE_ORACLES,
+        "Forward(0)",
+        "Ridge(max_norm=0.2)",
+        "Ridge(discount=0.9)",
+        "SeqSEW('doubling')",
+    ],
+)
+def test_every_oracle_conforms(oracle):
+    assert bl.check_oracle(bl.parse(oracle)) is None
+
+
+@pytest.mark.parametrize(
+    "agent", [*BUILT_IN["agents"][1], "ExploreThenCommit(rounds=9)", "OFUL(Lasso)"]
+)
+def test_every_agent_conforms(agent):
+    assert bl.check_agent(bl.parse(agent)) is None
+
+
+@pytest.mark.parametrize(
+    "env", ["Linear", "Drifting", "Table('t.csv', target='y')", "EndOfOptimism"]
+)
+def test_every_environment_conforms(env):
+    Path("t.csv").write_text("x,y\n" + "1,a\n2,b\n4,a\n" * 5)
+    assert bl.check_env(bl.parse(env)) is None
+
+
+def test_no_example_goes_unchecked():
+    assert set(EXAMPLES) == {*EXAMPLE_ORACLES, "ExploreThenCommit", "EndOfOptimism"}
+
+
+def flawed(**methods):
+    model = type("Flawed", (DenseModel,), methods)
+    return type(
+        "Recipe", (), {"start": lambda self, problem, seed: model(np.eye(3), np.zeros(3))}
+    )()
+
+
+def nudging_sample(self, rng):
+    self.b = self.b + 1
+    return self.b
+
+
+@pytest.mark.parametrize(
+    ("oracle", "promise"),
+    [
+        (
+            flawed(learn=lambda self, x, y: setattr(self, "b", np.random.default_rng().random(3))),
+            "same seed",
+        ),
+        (flawed(sample=nudging_sample), "looking must not"),
+        (flawed(width=lambda self, arms: 1.0), r"width\(arms\) must have shape"),
+        (flawed(predict=lambda self, x: np.zeros(1)), "one finite number"),
+        (flawed(__reduce__=lambda self: 1 / 0), "survive pickling"),
+        (flawed(__getstate__=lambda self: vars(self) | {"b": np.ones(3)}), "pickled copy"),
+    ],
+)
+def test_the_oracle_check_catches_flaws(oracle, promise):
+    with pytest.raises(AssertionError, match=promise):
+        bl.check_oracle(oracle)
+
+
+def test_the_agent_and_environment_checks_catch_flaws():
+    class Blind:
+        def start(self, problem, seed):
+            return self
+
+        def choose(self, arms, mask=None):
+            return 1
+
+        def learn(self, x, reward, arm=None):
+            pass
+
+    class WrongMeans(EXAMPLES["EndOfOptimism"]):
+        def step(self, action):
+            return *super().step(action)[:4], {"means": np.zeros(7)}
+
+    with pytest.raises(AssertionError, match="masked arm"):
+        bl.check_agent(Blind())
+    with pytest.raises(AssertionError, match="a mean for each arm"):
+        bl.check_env(WrongMeans())
+
+
+@pytest.mark.parametrize("agent", [bl.Greedy, bl.EpsilonGreedy, bl.SquareCB, bl.LinUCB, bl.OFUL])
+def test_an_agent_plays_alike_on_a_plain_oracle_and_on_the_compiled_one(agent):
+    options = {"radius": "likelihood_ratio"} if agent is bl.OFUL else {}
+    plain, compiled = (
+        bl.compare(
+            bl.Linear(4, horizon=150), {"same": agent(oracle, **options)}, seeds=2, delay=2
+        ).runs
+        for oracle in (DenseRidge(), bl.Ridge())
+    )
+    assert_frame_equal(plain, compiled)
+
+
+def test_thompson_learns_on_a_plain_oracle():
+    runs = bl.compare(
+        bl.Linear(4, horizon=300), [bl.Thompson(DenseRidge()), bl.Uniform()], seeds=1
+    ).runs
+    assert runs["pseudo_regret"][0] < runs["pseudo_regret"][1] / 10
+
+
+def test_a_plain_oracle_is_told_at_once_what_it_lacks():
+    for agent, method in ((bl.Thompson, "sample"), (bl.LinUCB, "width")):
+        with pytest.raises(ValueError, match=rf"Lasso\(\) has no {method} method"):
+            agent(EXAMPLES["Lasso"]())
+
+
+def test_the_examples_do_what_they_are_for():
+    def first_beats_second(play, env, learners, metric):
+        return (
+            play(env, learners, seeds=4).versus(learners[1], metric=metric).loc[0, "verdict"]
+            == "better"
+        )
+
+    sparse = "Linear(dim=200, n_arms=1, sparsity=3, arms='rademacher', horizon=150)"
+    assert first_beats_second(bl.regress, sparse, ["Lasso", "Ridge"], "loss")
+    curved = "Linear(dim=2, n_arms=1, misspecification=0.5)"
+    assert first_beats_second(bl.regress, curved, ["Polynomial(degree=4)", "Ridge"], "loss")
+    assert first_beats_second(
+        bl.compare, "EndOfOptimism", ["ExploreThenCommit", "OFUL"], "pseudo_regret"
+    )
+
+
+def test_the_dictionary_holds_every_monomial():
+    model = EXAMPLES["Polynomial"](degree=3).start(bl.Problem(2))
+    powers = [2**a * 5**b for a, b in itertools.product(range(4), repeat=2) if a + b <= 3]
+    assert sorted(model.phi(np.array([2.0, 5.0]))) == sorted(powers)
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        (None, "no plug-in file"),
+        ("def (", "SyntaxError"),
+        ("x = 1", "defines no class"),
+        ("class Ridge:\n  def start(self): pass", "built-in name"),
+    ],
+)
+def test_a_bad_file_is_refused(source, cause):
+    if source:
+        Path("mine.py").write_text(source)
+    with pytest.raises(ValueError, match=cause):
+        bl.load_plugins("mine.py")
