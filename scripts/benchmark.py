@@ -5,8 +5,10 @@ first rounds of the very stream that banditlab plays, drawn by banditlab, and th
 that drawing. Every figure is the best of several passes that take turns, after a warm-up.
 """
 
+import cProfile
 import itertools
 import platform
+import pstats
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -162,6 +164,25 @@ def _seconds(job: Callable[[], Any]) -> float:
     return time.perf_counter() - started
 
 
+def show_profile(case: Case) -> None:
+    """Where OFUL's time goes. `play` is the agent; the other kernels draw and add up the rounds."""
+    run = partial(bl.compare, case.env, case.agents()["OFUL"], seeds=1)
+    run()
+    with cProfile.Profile() as profile:
+        run()
+    own_times = {
+        name: entry.tottime
+        for name, entry in pstats.Stats(profile).get_stats_profile().func_profiles.items()
+    }
+    parts = {
+        name: own_times.pop(name, 0.0)
+        for name in ("play", "fill_normal", "_onto_sphere", "_inner_products", "add_up")
+    }
+    parts["Python and NumPy"] = sum(own_times.values())
+    shares = (f"{name} {taken / sum(parts.values()):.0%}" for name, taken in parts.items())
+    click.echo(f"OFUL's profile: {', '.join(shares)}")
+
+
 def matmul_rate() -> float:
     """Floating-point operations a second, in a large float64 product."""
     square = np.random.default_rng(0).standard_normal((1500, 1500))
@@ -193,6 +214,7 @@ def main(tables: Path | None, only: str, passes: int) -> None:
                 f"\n{case.name}: T = {case.env.problem.horizon:,}, regret at {case.peer_rounds:,}"
             )
             click.echo(table.to_string(float_format="{:,.2f}".format, na_rep=""))
+            show_profile(case)
             linucbs = (
                 table["pseudo-regret"].drop([*ours[1:], *NOT_LINUCB], errors="ignore").dropna()
             )

@@ -185,10 +185,13 @@ def test_regression_runs_stay_under_the_bounds_that_they_carry():
     results = bl.regress(bl.Linear(3, n_arms=1, horizon=200), oracles, seeds=3)
     covered = results.curves[results.curves["oracle"] != "SeqSEW(eta='practical')"]
     assert (covered["regret"] <= covered["bound"]).all()
-    assert [label.split(": ")[1] for label in legend(results)[6:]] == [
-        "adversarial bound", "leading term only, δ = 0.05", "adversarial bound",
-        "Proposition 4", "Theorem 8", "Proposition 1",
-    ]  # fmt: skip
+    assert legend(results)[6:] == [
+        "adversarial bound, by colour",
+        "Ridge(): leading term only, δ = 0.05",
+        "SeqSEW(): Proposition 4",
+        "SeqSEW(tau='doubling'): Theorem 8",
+        "SeqSEW(threshold=2): Proposition 1",
+    ]
 
 
 def test_proposition_1_stops_where_a_target_passes_the_threshold():

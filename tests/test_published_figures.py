@@ -60,18 +60,20 @@ def test_the_drift_experiments(drift, discount, expected):
 
 
 @pytest.mark.parametrize(
-    ("file", "target", "mistakes", "spread"),
+    ("file", "target", "mistakes"),
     [
-        ("agaricus-lepiota.data", 0, 63, 1),
-        ("shuttle.trn", 9, 416, 25),
-        ("magic04.data", 10, 1073, 25),
-        ("adult.data", 14, 856, 8),
+        ("agaricus-lepiota.data", 0, 63),
+        ("shuttle.trn", 9, 416),
+        ("magic04.data", 10, 1073),
+        ("adult.data", 14, 856),
     ],
 )
-def test_linucb_on_real_tables(file, target, mistakes, spread, real_data):
+def test_linucb_on_real_tables(file, target, mistakes, real_data):
     results = bl.compare(
         bl.Table(real_data / file, target=target, horizon=5000), bl.LinUCB(), seeds=20
     )
+    # The figure is a mean of five shuffles, too few to estimate their own spread.
+    spread = results.runs["pseudo_regret"].std()
     assert_consistent(results, "pseudo_regret", [(mistakes, spread / 5**0.5)])
 
 

@@ -66,7 +66,7 @@ class Plotter:
         bounds: bool = False,
     ) -> Any:
         envs = self._envs(env, ax)
-        names = self._results._bound_names() if bounds else {}
+        theorems = self._results._bound_names() if bounds else {}
         by_env = self._results.curves.groupby("env")
         rows = [self._metrics(metric, label, most=1 if ax or bounds else 2) for label in envs]
         legend = {label: Line2D([], [], **_look(i)) for i, label in enumerate(self._learners)}
@@ -75,19 +75,12 @@ class Plotter:
                 for panel in row[len(metrics) :]:
                     panel.remove()
                 for panel, name in zip(row, metrics, strict=False):
-                    for learner, curves in by_env.get_group(label).groupby(self._role):
+                    by_learner = by_env.get_group(label).groupby(self._role)
+                    for learner, curves in by_learner:
                         look = _look(self._learners.index(learner))
                         self._band(panel, mean_interval(curves.groupby("round")[name]), look)
-                        for column, dashes in _BOUND_DASHES.items():
-                            if name == self._bounded and (
-                                theorem := names.get((label, str(learner), column))
-                            ):
-                                line = curves.groupby("round")[column].mean(skipna=False)
-                                style: dict[str, Any] = {
-                                    "color": look["color"],
-                                    "linestyle": dashes,
-                                }
-                                legend[f"{learner}: {theorem}"] = panel.plot(line, **style)[0]
+                    if name == self._bounded:
+                        self._draw_bounds(panel, label, by_learner, theorems, legend)
                     self._mark_switches(panel, label, legend)
                     panel.set(xlabel="Round", ylabel=METRIC_TITLES[name])
                     if log:
@@ -209,6 +202,26 @@ class Plotter:
             alpha=0.18,
             linewidth=0,
         )
+
+    def _draw_bounds(
+        self,
+        panel: Axes,
+        env: str,
+        by_learner: Any,
+        theorems: dict[tuple[str, str, str], str],
+        legend: dict[str, Any],
+    ) -> None:
+        for (place, learner, column), theorem in theorems.items():
+            if place != env:
+                continue
+            means = by_learner.get_group(learner).groupby("round")[column].mean(skipna=False)
+            dashes: Any = _BOUND_DASHES[column]
+            colour = _look(self._learners.index(learner))["color"]
+            (line,) = panel.plot(means, color=colour, linestyle=dashes)
+            if len({key[1] for key, name in theorems.items() if name == theorem}) == 1:
+                legend[f"{learner}: {theorem}"] = line
+            else:
+                legend[f"{theorem}, by colour"] = Line2D([], [], color="black", linestyle=dashes)
 
     def _mark_switches(self, panel: Axes, env: str, legend: dict[str, Any]) -> None:
         switches = self._outline.switches[env]
