@@ -27,7 +27,9 @@ class Component:
         if any(as_sweep(value) is not None for value in given.values()):
             return build(cls, given)  # type: ignore[no-any-return]
         self = super().__new__(cls)
-        object.__setattr__(self, "_given_arguments", copy.deepcopy(given))
+        # Data are copied, as the component itself copies them. An oracle is used as it is.
+        kept = {name: v if is_recipe(v) else copy.deepcopy(v) for name, v in given.items()}
+        object.__setattr__(self, "_given_arguments", kept)
         return self
 
     def __repr__(self) -> str:
@@ -40,7 +42,7 @@ class Component:
         """Arguments that build the same thing from any working directory."""
         return self._given_arguments
 
-    def _identity(self) -> object:
+    def _identity(self) -> dict[str, Any]:
         """Everything that results depend on, apart from the class."""
         defaults = {name: p.default for name, p in parameters(type(self)).items()}
         return defaults | self._given_arguments

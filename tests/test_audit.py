@@ -8,6 +8,11 @@ import banditlab as bl
 ENV = bl.Linear(3, n_arms=5, noise_std=1, horizon=150)
 
 
+class OwnStep(bl.Linear):
+    def step(self, action):
+        return super().step(action)
+
+
 def test_the_audit_is_the_largest_share_of_a_width_that_an_available_mean_used():
     env = bl.Linear(6, n_arms=4, noise_std=1, horizon=60, availability=0.5, fixed_arms=True)
     policy, (arms, info), used = bl.OFULf().start(env.problem, seed=1), env.reset(seed=1), 0
@@ -67,6 +72,8 @@ def test_without_noise_rounding_error_is_no_miss():
     ("env", "agent"),
     [
         (ENV, "LinUCB"),
+        (ENV, "OFUL(Ridge(max_norm=0.3))"),
+        (OwnStep(), "OFUL"),
         (ENV, "OFUL(Forward(discount=0.9))"),
         ("Drifting", "OFUL"),
         ("Linear(noise='student')", "OFUL"),

@@ -81,7 +81,7 @@ def hostile_features(draw, longest):
     return X * np.geomspace(1, draw(st.sampled_from([1e-3, 1, 1e4])), len(X))[:, None]
 
 
-def against_an_adversary(replace(oracle, particles=2000), X, sizes, honest_from):
+def against_an_adversary(oracle, X, sizes, honest_from):
     """Targets of the given sizes: opposite to the forecast, and later with the first feature."""
     model, forecasts, targets = oracle.start(bl.Problem(X.shape[1])), [], []
     for t, (x, size) in enumerate(zip(X, sizes, strict=True)):
@@ -131,7 +131,9 @@ def test_seqsew_keeps_its_bounds_on_hostile_sequences(X, growth, honest_from):
     }
     # The bounds are for the exact integral, and an adversary profits from Monte Carlo error.
     for oracle, bound in promises.items():
-        for u, regret in against_an_adversary(replace(oracle, particles=2000), X, sizes, honest_from)[1]:
+        for u, regret in against_an_adversary(
+            replace(oracle, particles=2000), X, sizes, honest_from
+        )[1]:
             assert regret <= bound(u)
 
 

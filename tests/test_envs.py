@@ -153,6 +153,10 @@ def test_theta_switches_after_the_given_rounds():
     ]
 
 
+def test_by_default_theta_moves_within_the_horizon():
+    assert len(np.unique(theta_path(1000), axis=0)) == 4
+
+
 def test_theta_rotates_towards_its_second_row_and_then_stays():
     path = theta_path(4, theta=[[2, 0], [1, -1]], drift="rotate", speed=np.pi / 4, until=2)
     assert path == pytest.approx(np.array([[2, 0], [2**0.5, -(2**0.5)], [0, -2], [0, -2]]))

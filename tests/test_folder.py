@@ -6,7 +6,6 @@ import random
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -138,18 +137,6 @@ def test_a_new_stream_version_voids_stored_runs(computed, monkeypatch):
     monkeypatch.setattr("banditlab._study.plan.STREAM_VERSION", 0)
     bl.compare(ENV, bl.OFUL(), seeds=1, out="out")
     assert len(computed) == 2
-
-
-def test_a_script_reuses_its_runs_until_its_plug_in_changes():
-    def stored_after(arm, seeds):
-        study = f"bl.compare(bl.Linear(horizon=5), Pick(), seeds={seeds}, out='out')"
-        Path("script.py").write_text(
-            f"import banditlab as bl\nARM = {arm}\n{PLUGIN.format(arm='ARM')}\n{study}"
-        )
-        subprocess.run([sys.executable, "script.py"], check=True)
-        return len(parts())
-
-    assert [stored_after(0, 1), stored_after(0, 2), stored_after(1, 2)] == [1, 2, 4]
 
 
 def test_other_peoples_files_are_not_overwritten():

@@ -1,3 +1,4 @@
+import joblib
 import mpmath
 import numpy as np
 import pytest
@@ -86,6 +87,34 @@ def test_a_direction_that_is_no_longer_played_gets_its_prior_width_back():
     model = taught(bl.Ridge(1e-12, discount=0.9), bl.Problem(2), X, np.ones(len(X)))
     assert model.width([0, 1]) == pytest.approx(1e6)
     assert model.width([1, 0]) == pytest.approx(np.sqrt(1 - 0.9))
+
+
+@pytest.mark.parametrize("reg", [1e-5, 1e-8, 1e-12])
+def test_bounded_ridge_is_accurate_when_a_direction_is_never_played(reg):
+    rng = np.random.default_rng(0)
+    arms = np.array([[1, 1, 1], [1, -1, 1]]) * 200 / np.sqrt(3)
+    X = arms[rng.integers(2, size=300)]
+    y = X @ [0.7, 0.5, 0.7] + rng.normal(size=300)
+    span = np.linalg.qr(arms.T).Q  # in it, the problem is well conditioned
+    gram, b = span.T @ X.T @ X @ span, span.T @ X.T @ y
+    extra = optimize.brentq(
+        lambda e: np.linalg.norm(np.linalg.solve(gram + e * np.eye(2), b)) - 1, 0, 1e9
+    )
+    expected = arms @ span @ np.linalg.solve(gram + extra * np.eye(2), b)
+    model = taught(bl.Ridge(reg, max_norm=1), bl.Problem(3), X, y)
+    assert model.predict(arms) == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "oracle", ["Ridge", "Ridge(discount=0.5)", "Ridge(max_norm=1)", "Forward(0)"]
+)
+def test_a_model_saved_with_joblib_keeps_learning(oracle):
+    model = taught(bl.parse(oracle), bl.Problem(2), [[1, 0]], [3])
+    joblib.dump(model, "model")
+    copy = joblib.load("model")
+    for learner in (model, copy):
+        learner.learn([0, 1], 5)
+    assert copy.coef[1] == model.coef[1] > 0
 
 
 def test_ridge_samples_from_its_posterior():

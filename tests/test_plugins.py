@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.wrappers import RecordEpisodeStatistics
 from pandas.testing import assert_frame_equal
 
 import banditlab as bl
@@ -151,6 +152,34 @@ def test_a_plain_oracle_is_told_at_once_what_it_lacks():
     for agent, method in ((bl.Thompson, "sample"), (bl.LinUCB, "width")):
         with pytest.raises(ValueError, match=rf"Lasso\(\) has no {method} method"):
             agent(EXAMPLES["Lasso"]())
+
+
+@pytest.mark.parametrize("inner", [bl.Ridge(), bl.LinUCB()], ids=repr)
+def test_a_learner_started_for_another_dimension_is_refused(inner):
+    class HardCoded:
+        def start(self, problem, seed):
+            return inner.start(bl.Problem(5), seed)
+
+    with pytest.raises(ValueError, match="for dim=5, not 200"):
+        bl.compare(
+            bl.Linear(200), bl.Greedy(HardCoded()) if isinstance(inner, bl.Ridge) else HardCoded()
+        )
+
+
+def test_a_horizon_reaches_an_environment_or_is_refused():
+    class Easy(bl.Linear):
+        def __init__(self):
+            super().__init__(3, horizon=20)
+
+    env = EXAMPLES["EndOfOptimism"](horizon=20)
+    assert bl.compare(env, bl.Uniform(), seeds=1, horizon=50).runs["rounds"][0] == 50
+    for env in (bl.Linear(3), RecordEpisodeStatistics(bl.Linear(3))):
+        assert (
+            bl.compare(env, "uniform", seeds=1, problem=bl.Problem(3, horizon=7)).runs["rounds"][0]
+            == 7
+        )
+    with pytest.raises(ValueError, match="has 20 rounds"):
+        bl.compare(Easy(), bl.Uniform(), horizon=50)
 
 
 def test_the_examples_do_what_they_are_for():

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from banditlab._component import arguments, build, spell
+from banditlab._component import arguments, build, parameters, spell
 from banditlab._problem import Problem
 from banditlab.envs._base import BlockEnv
 
@@ -20,8 +20,10 @@ class Arena:
 
     @property
     def well_specified(self) -> bool:
-        """Whether the guarantees' assumptions hold. A wrapper may change anything, so not then."""
-        return bool(getattr(self.env, "well_specified", False))
+        """Whether the guarantees' assumptions hold. A wrapper, or a subclass with a `step` of its
+        own, may change anything, so not then."""
+        altered = isinstance(self.env, BlockEnv) and not self.in_blocks
+        return bool(getattr(self.env, "well_specified", False)) and not altered
 
     @property
     def switch_rounds(self) -> list[int]:
@@ -34,22 +36,35 @@ def new_arena(env: Any, game: str, horizon: int | None, problem: Problem | None)
     if not in_game or (game == "regression" and hasattr(_bare(env), "arm_names")):
         wanted = "Linear() or Table(...)" if game == "bandit" else "Linear() or Dataset(...)"
         raise ValueError(f"{spell(env)} cannot be the environment here; give one such as {wanted}")
-    env = _with_horizon(_bare(env), horizon)
-    in_blocks = _has_blocks(env)
     if problem is not None and not isinstance(problem, Problem):
         raise ValueError(f"problem must be a banditlab.Problem, not {spell(problem)}")
-    if in_blocks:
-        dim, own, horizon = env.problem.dim, env.problem, env.problem.horizon
-    else:
-        dim = _arm_length(env)
-        own = env.get_wrapper_attr("problem") if env.has_wrapper_attr("problem") else None
-    problem = problem or (own if isinstance(own, Problem) else Problem(dim))
+    horizon = horizon or (problem.horizon if problem else None)
+    env = _with_horizon(_bare(env), horizon)
+    in_blocks = _has_blocks(env)
+    dim = env.problem.dim if in_blocks else _arm_length(env)
+    own = _stated_problem(env) or Problem(dim)
+    if (
+        horizon
+        and own.horizon
+        and (horizon > own.horizon or (in_blocks and horizon != own.horizon))
+    ):
+        raise ValueError(
+            f"{spell(env)} has {own.horizon:,} rounds; give its class a horizon argument"
+        )
+    problem = problem or own
     if problem.dim != dim:
         raise ValueError(
             f"the arms of {spell(env)} have length {dim} but the problem has dim={problem.dim}; "
             "give a problem= that fits"
         )
-    return Arena(env, dataclasses.replace(problem, horizon=horizon or problem.horizon), in_blocks)
+    return Arena(env, dataclasses.replace(problem, horizon=horizon or own.horizon), in_blocks)
+
+
+def _stated_problem(env: Any) -> Problem | None:
+    """The outermost one, since a wrapper that changes the arms may state its own."""
+    if isinstance(problem := getattr(env, "problem", None), Problem):
+        return problem
+    return _stated_problem(env.env) if isinstance(env, gymnasium.Wrapper) else None
 
 
 def _bare(env: Any) -> Any:
@@ -66,15 +81,17 @@ def _has_blocks(env: Any) -> bool:
 
 
 def _with_horizon(env: Any, horizon: int | None) -> Any:
-    """Ours are rebuilt. Anyone else's can only be stopped early."""
+    """Rebuilt, if its class takes a horizon and we know its other arguments."""
     if horizon is None:
         return env
     if isinstance(env, gymnasium.Wrapper):
         wrapper = copy.copy(env)
         wrapper.env = _with_horizon(env.env, horizon)
         return wrapper
-    if _has_blocks(env) and env.problem.horizon != horizon:
-        return build(type(env), arguments(env) | {"horizon": horizon})
+    given, names = arguments(env), parameters(type(env)).keys()
+    known = hasattr(env, "_given_arguments") or names <= given.keys()
+    if "horizon" in names and known and given.get("horizon") != horizon:
+        return build(type(env), given | {"horizon": horizon})
     return env
 
 

@@ -17,6 +17,7 @@ from banditlab._problem import Layout
 from banditlab._validate import Bools, Floats, available_arms, rows, scalar, vector
 from banditlab.agents._policy import Agent, Policy, ready_for
 from banditlab.envs._block import Block
+from banditlab.oracles._plugin import kernel_of
 
 TOTALS = ("pseudo_regret", "regret", "reward")
 
@@ -34,7 +35,7 @@ class BanditRun:
             agent._start(problem, seed, layout) if built_in else agent.start(problem, seed=seed)
         )
         if type(policy) is Policy:
-            self._policy, dice = policy._kernel, policy._dice
+            self._policy, dice = kernel_of(policy, problem), policy._dice
         else:
             self._policy, dice = PluginPolicy(policy), Dice(0, 0)
         self.width = layout.width

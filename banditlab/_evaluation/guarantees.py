@@ -19,7 +19,16 @@ _LEADING_TERM_DELTA = 0.05
 
 def promised_coverage(arena: Arena, agent: object) -> float | None:
     """An agent told a wrong σ or S still makes its promise: that is what an audit catches."""
-    return getattr(agent, "promised_coverage", None) if arena.well_specified else None
+    if not arena.well_specified or (isinstance(agent, OFUL) and _ball_is_too_small(arena, agent)):
+        return None
+    return getattr(agent, "promised_coverage", None)
+
+
+def _ball_is_too_small(arena: Arena, agent: OFUL) -> bool:
+    """The ellipsoid of `Ridge(max_norm)` is centred in a ball that must hold θ."""
+    radius = getattr(agent.oracle, "max_norm", None) or np.inf
+    theta_norm = agent._believed(arena.problem).theta_norm or 0
+    return agent._radius() in ("paper", "tight") and radius < theta_norm
 
 
 def bandit_bound(arena: Arena, agent: Any, rules: Rules, rounds: Ints) -> Named | None:

@@ -25,7 +25,11 @@ class Loop(NamedTuple):
     waiting_arms: Ints
 
     def choose(self, policy: Any, arms: Floats, available: Bools, scores: Floats) -> int:
-        return int(policy.choose(arms, available, scores, on_turn(self.dice, self.played[0])))
+        return int(
+            policy.choose(
+                arms, available, scores, on_turn(self.dice, self.dice.turn + self.played[0])
+            )
+        )
 
     def pay(self, policy: Any, x: Floats, reward: float, arm: int) -> None:
         ring = len(self.waiting_arms) - 1  # a power of two, less one

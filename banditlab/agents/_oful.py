@@ -66,6 +66,9 @@ class OFUL(OracleAgent):
         """The least probability that a run's intervals all hold, or None if there is no promise."""
         return None if self._is_discounted() else 1 - self.delta
 
+    def _identity(self) -> dict[str, Any]:
+        return super()._identity() | {"radius": self._radius()}
+
     def _has_ellipsoid(self) -> bool:
         oracle = self.oracle
         return is_built_in(oracle) and isinstance(oracle, LinearOracle) and oracle.reg > 0

@@ -12,6 +12,8 @@ from banditlab._component import Component
 from banditlab._problem import Layout, Problem
 from banditlab._seeding import make_rng
 from banditlab._validate import Floats, available_arms, number, rows, scalar, vector, whole
+from banditlab.agents._optimism import Optimist
+from banditlab.oracles._linear import LinearKernel
 from banditlab.oracles._plugin import is_built_in, require_methods, start_kernel
 from banditlab.oracles._ridge import Ridge
 
@@ -29,6 +31,8 @@ def ready_for(kernel: Any, observations: int) -> Any:
     """Do what compiled code cannot, such as allocate, before a kernel learns this many more."""
     if not hasattr(kernel, "oracle"):
         return kernel
+    if isinstance(kernel, Optimist) and isinstance(kernel.oracle, LinearKernel):
+        kernel.oracle._tighten_limits()
     oracle = kernel.oracle._ready_for(observations)
     return kernel if oracle is kernel.oracle else kernel._replace(oracle=oracle)
 

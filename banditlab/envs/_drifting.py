@@ -19,7 +19,7 @@ class Drifting(Linear):
     Args:
         drift: "switch", "rotate" or "walk".
         switches: For "switch": the rounds after which θ changes, or the length of every period
-            (1,000 by default).
+            (250 by default).
         speed: For "rotate": radians a round (0.001 by default). For "walk": the typical length of
             a step, as a share of ‖θ‖ (0.01 by default).
         until: θ stays put after this many rounds.
@@ -48,7 +48,7 @@ class Drifting(Linear):
             raise ValueError("speed needs drift='rotate' or drift='walk'")
         if drift != "switch" and switches is not None:
             raise ValueError("switches needs drift='switch'")
-        self._switches = _checked_switches(1000 if switches is None else switches)
+        self._switches = _checked_switches(250 if switches is None else switches)
         default_speed = 0.01 if drift == "walk" else 0.001
         self._speed = number("speed", default_speed if speed is None else speed, at_least=0)
         self._until = _NEVER if until is None else whole("until", until)
@@ -70,6 +70,9 @@ class Drifting(Linear):
             and np.linalg.matrix_rank(law.own) < count
         ):
             raise ValueError("drift='rotate' needs rows of theta that are not zero or parallel")
+
+    def _identity(self) -> dict[str, Any]:
+        return super()._identity() | {"switches": self._switches, "speed": self._speed}
 
     def _stated_sparsity(self) -> int | None:
         return super()._stated_sparsity() if self._drift == "switch" else None

@@ -115,6 +115,11 @@ class Linear(BlockEnv):
             raise AttributeError("θ is drawn by reset; call it first")
         return self._rounds.theta_at(self._row)
 
+    def _identity(self) -> dict[str, Any]:
+        law, norm = self._world.arms, self._theta_law.norm
+        sizes = {"dim": law.dim, "n_arms": law.n_arms, "horizon": self._horizon, "theta_norm": norm}
+        return super()._identity() | sizes
+
     def _check_own_thetas(self, count: int) -> None:
         if count > 1:
             raise ValueError("theta must be one vector; for several in turn, use Drifting")

@@ -40,8 +40,13 @@ class FromTable(Component):
     def _portable_arguments(self) -> dict[str, Any]:
         return self._given_arguments | ({"source": self._path} if self._path else {})
 
-    def _identity(self) -> object:
-        return self._data.features, self._data.outcomes, self.problem
+    def _identity(self) -> dict[str, Any]:
+        data = self._data
+        return {
+            "features": data.features,
+            "outcomes": data.outcomes,
+            "horizon": self.problem.horizon,
+        }
 
     def _checked_horizon(self, horizon: int | None, *, fix: str | None) -> int:
         length = len(self._data.features)
@@ -106,8 +111,8 @@ class Table(FromTable, BlockEnv):
     def arm_names(self) -> tuple[str, ...]:
         return self._data.arm_names
 
-    def _identity(self) -> object:
-        return super()._identity(), self._resample, self._knows_means
+    def _identity(self) -> dict[str, Any]:
+        return super()._identity() | {"resample": self._resample, "means": self._knows_means}
 
     def _stream(self, seed: int) -> "_Rows":
         return _Rows(self._data, make_rng(seed, "rows"), self._resample, self._knows_means)

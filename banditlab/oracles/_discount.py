@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from banditlab._compiled.jit import compiled, kernel
+from banditlab._compiled.jit import compiled, kernel, shares
 from banditlab._compiled.lanes import dot
 from banditlab._validate import Floats
 from banditlab.oracles._least_squares import LeastSquares
+from banditlab.oracles._linear import unconstrained
 
 # A direction that is never played fades into denormal numbers, which are slow and inexact.
 _FADED = 1e-140
@@ -40,8 +41,8 @@ def _fade_and_add(root: Floats, fade: float, x: Floats, y: float, row: Floats) -
 
 
 @kernel
+@shares(constrain=unconstrained)
 class Discount(NamedTuple):
-    coef: Floats
     discount: float
     reg: float
     root: Floats  # (d, d + 1), for V
@@ -67,6 +68,6 @@ class Discount(NamedTuple):
         return variance
 
 
-def new_discount(fit: LeastSquares, discount: float, reg: float) -> Discount:
-    root, squared_root = np.zeros((2, fit.width, fit.width + 1))
-    return Discount(fit.estimate, discount, reg, root, squared_root, np.zeros(fit.width + 1))
+def new_discount(width: int, discount: float, reg: float) -> Discount:
+    root, squared_root = np.zeros((2, width, width + 1))
+    return Discount(discount, reg, root, squared_root, np.zeros(width + 1))

@@ -116,11 +116,17 @@ class LeastSquares(NamedTuple):
             self.weights[j] = self.variances[block, j] * self.projection[j]
         _combine_rows(self.factor[block], self.weights, self.gain)
 
-    def colour(self, normals: Floats, arm: int) -> None:
-        """Set `gain` to a draw from N(0, G⁻¹), given standard normal numbers."""
+    def apply_root(self, x: Floats, arm: int) -> None:
+        """Set `weights` to Rx, for the root R = diag(√v)·M with RᵀR = G⁻¹."""
+        self.leverage(x, arm)
+        for j in range(self.width):
+            self.weights[j] = math.sqrt(self.variances[self.block(arm), j]) * self.projection[j]
+
+    def apply_root_transposed(self, z: Floats, arm: int) -> None:
+        """Set `gain` to Rᵀz: a draw from N(0, G⁻¹), if z is standard normal."""
         block = self.block(arm)
         for j in range(self.width):
-            self.weights[j] = math.sqrt(self.variances[block, j]) * normals[j]
+            self.weights[j] = math.sqrt(self.variances[block, j]) * z[j]
         _combine_rows(self.factor[block], self.weights, self.gain)
 
     def absorb(self, x: Floats, y: float, arm: int) -> float:

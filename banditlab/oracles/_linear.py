@@ -7,7 +7,7 @@ import numpy as np
 
 from banditlab._compiled.dice import Dice, fill_normal
 from banditlab._compiled.jit import cell, counter, inlined, kernel, shares
-from banditlab._compiled.lanes import dot
+from banditlab._compiled.lanes import copy_padded, dot, padded_zeros
 from banditlab._formulas import log_volume
 from banditlab._problem import Layout, Problem
 from banditlab._validate import Floats, Ints
@@ -26,16 +26,20 @@ def unweighted_variance(self: Any, fit: LeastSquares, leverage: float) -> float:
     return leverage
 
 
+def only_absorb(self: Any, fit: LeastSquares, x: Floats, y: float, arm: int) -> float:
+    return fit.absorb(x, y, arm)
+
+
+def unconstrained(self: Any, fit: LeastSquares, coef: Floats) -> None:
+    pass
+
+
 @kernel
-@shares(variance=unweighted_variance)
+@shares(update=only_absorb, constrain=unconstrained, variance=unweighted_variance)
 class Accumulate(NamedTuple):
-    """The plain update rule: every observation counts for ever."""
+    """The plain rule: every observation counts for ever."""
 
-    coef: Floats  # the fit's own estimate
     discount: float = 1.0
-
-    def update(self, fit: LeastSquares, x: Floats, y: float, arm: int) -> float:
-        return fit.absorb(x, y, arm)
 
 
 @kernel
@@ -43,6 +47,7 @@ class Accumulate(NamedTuple):
 class LinearKernel(NamedTuple):
     fit: LeastSquares
     rule: Any  # Accumulate, Discount or StayInBall
+    coef: Floats  # the fit's estimate, after the rule's constraint
     forward: bool
     reg: float
     dim: int  # the problem's, whatever the layout
@@ -59,7 +64,7 @@ class LinearKernel(NamedTuple):
     refresh_at: Ints
 
     def mean(self, x: Floats, arm: int) -> float:
-        return dot(x, self.rule.coef[self.fit.block(arm)])
+        return dot(x, self.coef[self.fit.block(arm)])
 
     def leverage(self, x: Floats, arm: int) -> float:
         leverage = self.fit.leverage(x, arm)
@@ -93,15 +98,18 @@ class LinearKernel(NamedTuple):
         self.max_norm[0] = max(self.max_norm[0], math.sqrt(dot(x, x)))
         self.log_det[0] += math.log(1.0 + self.rule.update(self.fit, x, y, arm))
         self.observations[0] += 1
+        block = self.fit.block(arm)
+        copy_padded(self.coef[block], self.fit.estimate[block])
+        self.rule.constrain(self.fit, self.coef[block])
 
     def sample(self, dice: Dice, scale: float, out: Floats) -> None:
         """θ from N(θ̂, scale²σ²G⁻¹), a row per block."""
         fill_normal(self.normals, dice, 2)  # position 0 breaks ties
         width = self.fit.width
         for block in range(len(out)):
-            self.fit.colour(self.normals[block * width :], block)
+            self.fit.apply_root_transposed(self.normals[block * width :], block)
             for j in range(width):
-                out[block, j] = self.rule.coef[block, j] + scale * self.noise_std * self.fit.gain[j]
+                out[block, j] = self.coef[block, j] + scale * self.noise_std * self.fit.gain[j]
 
     def regret_bound(self) -> float:
         volume = log_volume(self.observations[0], self.dim, self.reg, self.max_norm[0])
@@ -109,25 +117,29 @@ class LinearKernel(NamedTuple):
         return float(per_unit * volume + self.reg * self.theta_norm**2)
 
     def _coef(self) -> Floats:
-        return np.asarray(self.rule.coef[0])
+        return np.asarray(self.coef[0])
 
     def _ready_for(self, observations: int) -> Self:
-        """Tighten `max_variance` now and then. It costs O(d³)."""
-        if self.rule.discount == 1.0 and self.observations[0] >= self.refresh_at[0]:
+        return self
+
+    def _tighten_limits(self) -> None:
+        """Refresh `max_variance` now and then. It costs O(d³)."""
+        is_used = self.rule.discount == 1.0 and not len(self.last_leverages)
+        if is_used and self.observations[0] >= self.refresh_at[0]:
             self.max_variance[0] = self.fit._largest_variance()
             self.refresh_at[0] = self.observations[0] * 5 // 4 + 8 * self.fit.width
-        return self
 
 
 def new_linear_kernel(
     problem: Problem, layout: Layout, reg: float, new_rule: Any, *, forward: bool
 ) -> LinearKernel:
     fit = new_least_squares(layout, 1 / reg)
-    rule = new_rule(fit)
+    rule = new_rule(layout.width)
     size = layout.blocks * layout.width
     return LinearKernel(
         fit=fit,
         rule=rule,
+        coef=padded_zeros(layout.blocks, layout.width),
         forward=forward,
         reg=reg,
         dim=problem.dim,

@@ -63,7 +63,17 @@ def start_kernel(
         return oracle._new_kernel(problem, seed, layout)
     model = oracle.start(problem, seed=seed)
     _refuse_missing(oracle, needs, partial(hasattr, model))
-    return model._kernel if type(model) is Model else PluginKernel(model)
+    return kernel_of(model, problem) if type(model) is Model else PluginKernel(model)
+
+
+def kernel_of(learner: Any, problem: Problem) -> Any:
+    """The kernel of a built-in model or policy that a plug-in started. It checks no shapes."""
+    if learner._dim != problem.dim:
+        raise ValueError(
+            f"its start returned a learner for dim={learner._dim}, not {problem.dim}; "
+            "pass on the problem that start is given"
+        )
+    return learner._kernel
 
 
 def require_methods(oracle: Any, needs: tuple[str, ...]) -> None:

@@ -7,7 +7,6 @@ from banditlab._problem import Layout, Problem
 from banditlab._validate import number
 from banditlab.oracles._ball import new_ball
 from banditlab.oracles._discount import new_discount
-from banditlab.oracles._least_squares import LeastSquares
 from banditlab.oracles._linear import Accumulate, new_linear_kernel
 from banditlab.oracles._model import Oracle
 from banditlab.oracles._span import new_span_kernel
@@ -28,10 +27,10 @@ class LinearOracle(Oracle):
     def _is_plain(self) -> bool:
         return self.reg > 0 and self.discount == 1
 
-    def _new_rule(self, fit: LeastSquares) -> Any:
+    def _new_rule(self, width: int) -> Any:
         if self.discount < 1:
-            return new_discount(fit, float(self.discount), float(self.reg))
-        return Accumulate(fit.estimate)
+            return new_discount(width, float(self.discount), float(self.reg))
+        return Accumulate()
 
     def _offers(self) -> frozenset[str]:
         return frozenset({"coef", "width"} | ({"regret_bound"} if self._is_plain() else set()))
@@ -73,10 +72,10 @@ class Ridge(LinearOracle):
     def _is_plain(self) -> bool:
         return super()._is_plain() and self.max_norm is None
 
-    def _new_rule(self, fit: LeastSquares) -> Any:
+    def _new_rule(self, width: int) -> Any:
         if self.max_norm is not None:
-            return new_ball(fit, float(self.max_norm))
-        return super()._new_rule(fit)
+            return new_ball(width, float(self.max_norm))
+        return super()._new_rule(width)
 
     def _new_kernel(self, problem: Problem, seed: int, layout: Layout) -> Any:
         return new_linear_kernel(problem, layout, float(self.reg), self._new_rule, forward=False)

@@ -1,0 +1,74 @@
+"""Which code a module stands for: a library's version, or the user's own files."""
+
+import ast
+import functools
+import hashlib
+import importlib.metadata
+import importlib.util
+import site
+import sys
+from pathlib import Path
+
+
+def is_library(module_name: str) -> bool:
+    top = module_name.partition(".")[0]
+    if top == "__main__":
+        return False
+    if top == "banditlab" or top in sys.stdlib_module_names:
+        return True
+    installed = (*site.getsitepackages(), site.getusersitepackages())
+    return any(str(place).startswith(installed) for place in _places(top))
+
+
+def describe_module(name: str) -> object:
+    top = name.partition(".")[0]
+    # The stream version speaks for our own code. A script holds the study as well as its plug-ins,
+    # and more seeds must not void old runs, so its classes are known by their definitions alone.
+    if top in ("banditlab", "__main__"):
+        return top
+    if is_library(name):
+        return name, _version(top)
+    return name, sorted(hashlib.sha256(source).hexdigest() for source in _own_sources(top, set()))
+
+
+@functools.cache
+def _version(top: str) -> list[str]:
+    return sorted(map(importlib.metadata.version, _distributions().get(top, ())))
+
+
+_distributions = functools.cache(importlib.metadata.packages_distributions)
+
+
+def _places(top: str) -> list[Path]:
+    """A module's file or a package's folders, found without importing it."""
+    if module := sys.modules.get(top):
+        folders, file = getattr(module, "__path__", None), getattr(module, "__file__", None)
+    elif top and (spec := importlib.util.find_spec(top)):
+        folders, file = spec.submodule_search_locations, spec.origin
+    else:
+        return []
+    return [Path(place) for place in folders or [file] if place]
+
+
+def _own_sources(top: str, visited: set[str]) -> list[bytes]:
+    """The text of a user's module or package, and of all the user's others that it imports."""
+    if top in visited or top == "__main__" or is_library(top):
+        return []
+    visited.add(top)
+    files = [file for place in _places(top) for file in (place, *place.rglob("*.py"))]
+    sources = [file.read_bytes() for file in files if file.suffix == ".py" and file.is_file()]
+    imported = {name for source in sources for name in _imports(source)}
+    return sources + [source for name in imported for source in _own_sources(name, visited)]
+
+
+@functools.lru_cache(maxsize=1024)
+def _imports(source: bytes) -> set[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(source)))
+    except SyntaxError:
+        return set()  # nothing can import it either
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [
+        node.module or "" for node in nodes if isinstance(node, ast.ImportFrom) and not node.level
+    ]
+    return {name.partition(".")[0] for name in names}
