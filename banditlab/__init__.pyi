@@ -3,8 +3,8 @@ from ._checks import check_agent as check_agent
 from ._checks import check_env as check_env
 from ._checks import check_oracle as check_oracle
 from ._component import sweep as sweep
-from ._expression import load_plugins as load_plugins
 from ._expression import parse as parse
+from ._plugin_files import load_plugins as load_plugins
 from ._problem import Problem as Problem
 from ._results.folder import load as load
 from ._results.results import Results as Results

@@ -11,6 +11,7 @@ import cloudpickle
 import numpy as np
 from gymnasium.utils import env_checker
 
+from banditlab._component import is_recipe
 from banditlab._problem import Problem
 from banditlab._seeding import make_rng
 from banditlab._validate import Floats, available_arms
@@ -24,6 +25,7 @@ Step = Callable[[Any, int, bool], Any]
 
 def check_oracle(oracle: Any, *, problem: Problem = _PROBLEM) -> None:
     """Check an oracle's seeding, pickling and shapes, and that looking changes nothing."""
+    _expect(is_recipe(oracle), "an oracle must be an instance with a start method")
     arms, rewards = _rounds(problem)
 
     def step(model: Any, t: int, look: bool) -> Any:
@@ -42,6 +44,7 @@ def check_oracle(oracle: Any, *, problem: Problem = _PROBLEM) -> None:
 
 def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
     """Check an agent's seeding, pickling, shapes and masks, and that looking changes nothing."""
+    _expect(is_recipe(agent), "an agent must be an instance with a start method")
     arms, rewards = _rounds(problem)
     count = arms.shape[1]
 

@@ -112,8 +112,11 @@ def sweep(*values: Any) -> Any:
     """Stand for each of these values in turn, in place of any argument.
 
     `OFUL(Ridge(reg=sweep(0.1, 1, 10)))` is three agents to `compare`, and `reg` becomes a column
-    of the results. Several sweeps in one expression give every combination.
+    of the results. Several sweeps in one expression give every combination. A single list or
+    array stands for its items.
     """
+    if len(values) == 1 and isinstance(values[0], list | tuple | range | np.ndarray):
+        values = tuple(values[0])
     if not values:
         raise ValueError("sweep needs at least one value")
     return Sweep(tuple(variant for value in values for variant in variants(value)))

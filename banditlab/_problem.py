@@ -41,6 +41,14 @@ class Problem:
             raise ValueError(f"sparsity must be at most dim = {self.dim}, not {self.sparsity}")
 
 
+def checked(problem: object) -> Problem:
+    if not isinstance(problem, Problem):
+        raise ValueError(
+            f"problem must be a Problem, such as env.unwrapped.problem, not {problem!r}"
+        )
+    return problem
+
+
 def stated(problem: Problem, name: str) -> float:
     """A fact that a learner cannot do without."""
     value: float | None = getattr(problem, name)

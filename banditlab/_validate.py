@@ -40,7 +40,8 @@ def number(
             return real
     limits = {"above": above, "at least": at_least, "below": below, "at most": at_most}
     wanted = " and".join(f" {word} {edge:g}" for word, edge in limits.items() if edge is not None)
-    raise ValueError(f"{name} must be a finite number{wanted}, not {reprlib.repr(value)}")
+    hint = "; for several, write sweep(a, b, ...)" if isinstance(value, list) else ""
+    raise ValueError(f"{name} must be a finite number{wanted}, not {reprlib.repr(value)}{hint}")
 
 
 def whole(name: str, value: object, *, at_least: int = 1) -> int:

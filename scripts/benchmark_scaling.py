@@ -54,9 +54,8 @@ def whole_process(*arguments: object) -> tuple[float, float]:
 def show_growth(costs: dict[str, tuple[float, float]]) -> None:
     base_time, base_memory = next(iter(costs.values()))
     for name, (taken, memory) in costs.items():
-        click.echo(
-            f"  {name:34}{taken:8.2f} s ({taken / base_time:5.1f}×){memory:9.1f} MB ({memory / base_memory:4.1f}×)"
-        )
+        click.echo(f"  {name:24}{taken:8.2f} s ({taken / base_time:5.1f}×)", nl=False)
+        click.echo(f"{memory:9.1f} MB ({memory / base_memory:4.1f}×)")
 
 
 def cost(job: Callable[[], Any], passes: int = 3) -> tuple[float, float]:
@@ -82,9 +81,7 @@ def sharing() -> None:
             seconds(partial(run, agents)),
             sum(seconds(partial(run, one)) for one in agents),
         )
-        click.echo(
-            f"  {jobs} worker(s): {together:.2f} s together, {apart:.2f} s apart ({apart / together:.2f}×)"
-        )
+        click.echo(f"  {jobs} worker(s): {apart / together:.2f}× as fast together")
 
 
 def seqsew() -> None:
@@ -114,9 +111,8 @@ def seqsew() -> None:
     )
     state = stream(100, 2000)()
     sweep = partial(state.particles.sweep, state.dice, state.eta(), state.tau[0])
-    click.echo(
-        f"  a sweep at t = 2,000: {1e9 * seconds(sweep, 10) / (128 * 100 * 2000):.2f} ns × particles × d × t"
-    )
+    unit = 1e9 * seconds(sweep, 10) / (128 * 100 * 2000)
+    click.echo(f"  a sweep at t = 2,000: {unit:.2f} ns × particles × d × t")
     env = bl.Linear(100, sparsity=3, arms="rademacher", noise_std=0.5, horizon=2000)
     run = partial(bl.compare, env, bl.Thompson(oracle), seeds=1)
     click.echo(f"  a run of the sparse bandit: {seconds(run):.1f} s")
@@ -138,7 +134,7 @@ def workers() -> None:
 
 def many_runs() -> None:
     """Studies of 100-round runs, as whole commands, and then reloaded in a fresh process."""
-    reload = "import banditlab, sys; results = banditlab.load(sys.argv[1]); results.summary(), results.curves"
+    reload = "import banditlab, sys; r = banditlab.load(sys.argv[1]); r.summary(), r.curves"
     sizes = (2, 1000, 10_000)
     with tempfile.TemporaryDirectory() as scratch:
         _study(f"{scratch}/warm", "--horizon", 10)

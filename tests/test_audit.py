@@ -6,6 +6,7 @@ from pandas.testing import assert_frame_equal
 import banditlab as bl
 
 ENV = bl.Linear(3, n_arms=5, noise_std=1, horizon=150)
+RADII = ["paper", "tight", "likelihood_ratio", "regret_bound"]
 
 
 class OwnStep(bl.Linear):
@@ -31,14 +32,8 @@ def test_the_audit_is_the_largest_share_of_a_width_that_an_available_mean_used()
 @pytest.mark.parametrize(
     ("agent", "seeds"),
     [
-        (
-            "OFUL(sweep(Ridge, Forward), delta=0.1, radius=sweep('paper', 'tight', 'likelihood_ratio', 'regret_bound'))",
-            1000,
-        ),
-        (
-            "OFUL(Ridge(max_norm=1), delta=0.1, radius=sweep('paper', 'tight', 'likelihood_ratio'))",
-            1000,
-        ),
+        (bl.OFUL(bl.sweep(bl.Ridge(), bl.Forward()), delta=0.1, radius=bl.sweep(RADII)), 1000),
+        (bl.OFUL(bl.Ridge(max_norm=1), delta=0.1, radius=bl.sweep(RADII[:3])), 1000),
         ("OFULf(0, delta=0.1)", 1000),
         ("OFUL(SeqSEW, delta=0.1, radius=sweep('likelihood_ratio', 'regret_bound'))", 200),
         ("OFUL(SeqSEW(eta='practical'), delta=0.1)", 200),

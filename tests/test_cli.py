@@ -1,8 +1,10 @@
+import contextlib
 import os
 import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pandas as pd
 import pytest
 
@@ -51,9 +53,10 @@ def test_a_terminal_gets_a_progress_bar(spawn):
     ).wait(120)
     os.close(terminal)
     shown = b""
-    with open(screen, "rb", buffering=0) as stream, pytest.raises(OSError, match="Input/output"):  # noqa: PT012
-        while True:
-            shown += stream.read(4096)
+    with contextlib.suppress(OSError):  # how a terminal says that all has been read
+        while piece := os.read(screen, 4096):
+            shown += piece
+    os.close(screen)
     assert b"8 runs" in shown
 
 
@@ -104,7 +107,7 @@ def test_a_study_file_runs_with_flags_on_top_and_can_be_repeated(cli, root):
         ("run --horizon 2.5", "horizon must be"),
         ("run --seeds many", "neither a count"),
         ("run --seeds 99999999999999", "GiB of memory"),
-        ("run --jobs 0", "jobs must be"),
+        ("run --jobs 0", "or -1"),
         ("run --jobs 2 --scheduler x", "not both"),
         ("run --baseline gready", "did you mean 'Greedy()'"),
         ("run --out t.csv", "is a file"),
@@ -112,7 +115,10 @@ def test_a_study_file_runs_with_flags_on_top_and_can_be_repeated(cli, root):
         ("run no.toml", "no study file"),
         ("regress --data t.csv", "target"),
         ("regress --target x", "--data"),
-        ("regress --oracle oful", "no predict method"),
+        ("regress --oracle oful", "is not an oracle"),
+        ("run --agent OFUL(reg=2)", "OFUL(Ridge(reg=...))"),
+        ("run --agent oful,greedy", "its own flag"),
+        ("run --env Linear(arms=20)", "n_arms=20"),
         ("report .", "holds no results"),
         ("reproduce slides-bandt", "did you mean 'slides-bandit'"),
     ],
@@ -166,8 +172,55 @@ def test_a_failing_agent_gives_status_1_and_the_rest_are_written(cli):
         "a",
     )
     assert finished.returncode == 1
-    assert "seed 3, round 1: ZeroDivisionError" in finished.stderr
+    assert (
+        "seed 3, round 1: ZeroDivisionError: division by zero (mine.py, line 3)" in finished.stderr
+    )
     assert list(pd.read_csv("a/summary.csv")["agent"]) == ["OFUL()"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ("def __init__(self): nmae", 2, "Mine could not be built: NameError"),
+        ("observation_space = None", 2, "needs an observation_space"),
+        ("def step(self, action): return 1, 2, 3, 4", 1, "the environment's step failed"),
+    ],
+)
+def test_a_slip_in_an_environment_is_laid_at_its_door(body, status, cause, cli):
+    Path("mine.py").write_text(
+        "import gymnasium\nclass Mine(gymnasium.Env):\n"
+        "  observation_space = gymnasium.spaces.Box(0, 1, (1, 1))\n"
+        f"  def reset(self, seed): return [[1]], {{}}\n  {body}"
+    )
+    finished = cli("run", "--load", "mine.py", "--env", "mine", "--agent", "uniform", "--seeds", 1)
+    assert finished.returncode == status
+    assert cause in finished.stderr
+
+
+def test_a_plug_in_may_import_a_file_beside_it(cli):
+    Path("lab").mkdir()
+    Path("lab/favourite.py").write_text("def arm(): return 2")
+    Path("lab/mine.py").write_text(
+        "import favourite\nclass Loyal:\n  def start(self, problem, seed): return self\n"
+        "  def choose(self, arms): return favourite.arm()\n  def learn(self, x, reward): pass"
+    )
+    flags = ("--agent", "loyal", "--seeds", 2, "--jobs", 2, "--trace", "--out", "a")
+    assert cli("run", "--load", "lab/mine.py", *flags).returncode == 0
+    assert set(bl.load("a").trace["arm"]) == {2}
+    assert sorted(file.name for file in Path("a/plugins").iterdir()) == ["favourite.py", "mine.py"]
+    assert Path("a/study.toml").read_text().splitlines()[0].endswith("toml --load plugins/mine.py")
+
+
+def test_a_narrow_terminal_cuts_no_label_and_no_column(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    label = "OFUL(Forward(reg=1e-05), delta=0.001, radius='tight')"
+    flags = ("--agent", label, "--agent", "oful", "--audit", "--delay", 2, "--seeds", 3)
+    lines = click.unstyle(cli("run", "--env", "Linear", *flags).stdout).splitlines()
+    assert max(map(len, lines)) <= 80
+    assert lines[1] == "Linear(), delay 2"
+    assert label in lines
+    assert any(line.endswith("Width used") for line in lines)
 
 
 def test_regress_reads_a_file_in_order_and_warns_of_the_papers_eta(cli):

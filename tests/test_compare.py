@@ -72,6 +72,23 @@ def test_a_run_depends_on_its_environment_agent_and_seed_alone(monkeypatch):
     assert list(crowd.summary()["agent"]) == ["Always()", "OFUL()", "Thompson()"] * 2
 
 
+def test_a_recipe_that_is_its_own_learner_carries_nothing_between_seeds():
+    class Tires:
+        def __init__(self):
+            self.played = []
+
+        def start(self, problem, seed):
+            return self
+
+        def choose(self, arms):
+            return int(len(self.played) >= 60)
+
+        def learn(self, x, reward):
+            self.played.append(x)
+
+    assert list(bl.compare(TWO_ARMS, Tires(), seeds=2).runs["pseudo_regret"]) == [30, 30]
+
+
 def test_four_agents_share_one_draw_of_each_round(monkeypatch):
     drawn, draw = [], SyntheticStream.draw
     monkeypatch.setattr(SyntheticStream, "draw", lambda self, n: drawn.append(n) or draw(self, n))
@@ -148,7 +165,7 @@ def test_a_broken_round_is_an_error(env, agent, cause):
 
 def test_an_agent_that_raises_loses_only_its_own_run():
     with pytest.raises(
-        bl.RunError, match="flaky failed on .*, seed 1, round 42: .*out of ideas"
+        bl.RunError, match=r"flaky failed on .*, seed 1, round 42: .*out of ideas"
     ) as error:
         bl.compare(ENV, {"flaky": Always(fail_at=42), "oful": bl.OFUL()}, seeds=3)
     runs = error.value.results.runs

@@ -130,6 +130,12 @@ def test_labels_stay_text_everywhere(report):
     assert all(label in html.unescape(drawing.getvalue()) for label in AWKWARD)
 
 
+def test_the_report_names_what_is_missing(report, cli):
+    next((report / "parts").iterdir()).unlink()
+    cli("report", report)
+    assert "Missing: 1 of =1+1;" in (report / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_page_opens_in_a_browser(report):
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"

@@ -28,9 +28,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except (PermissionError, NotADirectoryError, FileNotFoundError) as error:
         _fail(f"cannot use {error.filename}: {error.strerror}; choose another path", 2)
     except OSError as error:
-        _fail(f"{error}. Finished runs are kept: mend that and resume with the same --out", 1)
+        _fail(
+            f"{error}. Finished runs are kept: mend that, and resume with their folder as --out", 1
+        )
     except click.Abort:
-        _fail("interrupted. Finished runs are kept: resume with the same --out", 130)
+        _fail("interrupted. Finished runs are kept: resume with their folder as --out", 130)
     finally:
         log.removeHandler(handler)
 

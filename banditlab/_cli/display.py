@@ -1,16 +1,16 @@
 """What the commands print."""
 
 import inspect
+import shutil
+import sys
 import textwrap
 
 import click
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
+from rich.cells import cell_len, set_cell_size
 
 from banditlab._component import parameters, spell
-from banditlab._expression import BUILT_IN, PLUGINS
+from banditlab._registry import BUILT_IN, PLUGINS
 from banditlab._results import text
 from banditlab._results.results import Results
 
@@ -18,34 +18,36 @@ from banditlab._results.results import Results
 def show_results(results: Results, baseline: str) -> None:
     if results.runs.empty:
         return
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 10_000  # a row a line, for grep
-    can_compare = (
-        baseline in set(results.runs[results._outline.role]) and len(results._outline.seeds) > 1
-    )
+    seeds = len(results._outline.seeds)
+    can_compare = seeds > 1 and baseline in set(results.runs[results._outline.role])
     versus = text.versus_table(results, baseline) if can_compare else None
     for env, rows in text.summary_table(results).groupby("Environment", sort=False):
-        console.print(f"\n{env}", style="bold")
-        console.print(_table(rows))
+        click.secho(f"\n{env}", bold=True)
+        audit = [name for name in text.AUDIT_TITLES if name in rows]
+        _show_table(rows.drop(columns=audit))
+        if audit and len(audited := rows[rows[audit[0]] != ""]):
+            click.echo("\nRuns whose intervals all held")
+            _show_table(audited[[*rows.columns[:2], *audit]])
         if versus is not None and len(own := versus[versus["Environment"] == env]):
-            console.print(f"\n{own['Measure'].iloc[0]} against {baseline}, paired by seed")
-            console.print(_table(own.drop(columns="Measure")))
-    if len(results._outline.seeds) > 1:
-        console.print("\n± is the half-width of a 95% interval over seeds.")
+            click.echo(f"\n{own['Measure'].iloc[0]} against {baseline}, paired by seed")
+            _show_table(own.drop(columns="Measure"))
+    if seeds > 1:
+        click.echo("\n± is the half-width of a 95% interval over seeds.")
 
 
-def _table(rows: pd.DataFrame) -> Table:
-    label, *figures = rows.columns[1:]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column(label, overflow="fold", min_width=12)
-    for name in figures:
-        table.add_column(
-            name, justify="right", overflow="fold", min_width=rows[name].str.len().max()
-        )
-    for row in rows.to_numpy():
-        table.add_row(*row[1:])
-    return table
+def _show_table(table: pd.DataFrame) -> None:
+    """A label too long for the terminal gets a line of its own: cutting one could misstate it."""
+    rows = [list(table.columns[1:]), *table.iloc[:, 1:].to_numpy().tolist()]
+    label_width, *widths = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
+    if sys.stdout.isatty():
+        room = shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths)
+        label_width = max(0, min(label_width, room))
+    for place, (label, *cells) in enumerate(rows):
+        if cell_len(label) > label_width:
+            click.echo(label)
+            label = ""
+        figures = "".join(f"  {cell:>{width}}" for cell, width in zip(cells, widths, strict=True))
+        click.secho(set_cell_size(label, label_width) + figures, underline=place == 0)
 
 
 def show_components() -> None:
@@ -65,8 +67,7 @@ def show_components() -> None:
                 if name != "render_mode"
             ]
             call = f"{cls.__name__}({', '.join(words)})"
-            click.echo(textwrap.fill(call, 96, initial_indent="  ", subsequent_indent="    "))
-            click.secho(f"      {(inspect.getdoc(cls) or '').partition(chr(10))[0]}\n", dim=True)
-    click.echo(
-        "Any argument may be sweep(a, b, ...). For the details: help(banditlab.NAME) in Python."
-    )
+            click.echo(textwrap.fill(call, 79, initial_indent="  ", subsequent_indent="    "))
+            purpose = (inspect.getdoc(cls) or "").partition("\n")[0]
+            click.secho(textwrap.indent(textwrap.fill(purpose, 73), " " * 6) + "\n", dim=True)
+    click.echo("Any argument may be sweep(a, b, ...). In Python, see help(banditlab.NAME).")

@@ -10,13 +10,13 @@ import click
 
 from banditlab._cli.display import show_results
 from banditlab._component import arguments, is_recipe
-from banditlab._expression import load_plugins
+from banditlab._plugin_files import load_plugins
 from banditlab._results.outline import find_label
 from banditlab._study.execute import RunError, check_workers, execute
 from banditlab._study.file import read_study
 from banditlab._study.plan import Plan, new_plan, new_rules
 from banditlab._validate import whole
-from banditlab.envs._table import FromTable
+from banditlab.envs._table import Dataset, FromTable
 from banditlab.oracles import SeqSEW
 
 _MOST_FAILURES_SHOWN = 5
@@ -85,6 +85,8 @@ def _notes(plan: Plan) -> Iterator[str]:
     for match in plan.matches:
         if isinstance(match.arena.env, FromTable):
             yield match.arena.env.summary
+        if isinstance(match.arena.env, Dataset) and len(plan.outline.seeds) > 1:
+            yield "Note: every seed sees the same rows, so only a random oracle varies."
         if any(map(_uses_the_papers_eta, match.learners.values())):
             yield (
                 "Note: SeqSEW with the paper's eta learns slowly, and predicts about 0 for "

@@ -8,7 +8,7 @@ import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from banditlab._component import arguments, build, parameters, spell
-from banditlab._problem import Problem
+from banditlab._problem import Problem, checked
 from banditlab.envs._base import BlockEnv
 
 
@@ -36,9 +36,7 @@ def new_arena(env: Any, game: str, horizon: int | None, problem: Problem | None)
     if not in_game or (game == "regression" and hasattr(_bare(env), "arm_names")):
         wanted = "Linear() or Table(...)" if game == "bandit" else "Linear() or Dataset(...)"
         raise ValueError(f"{spell(env)} cannot be the environment here; give one such as {wanted}")
-    if problem is not None and not isinstance(problem, Problem):
-        raise ValueError(f"problem must be a banditlab.Problem, not {spell(problem)}")
-    horizon = horizon or (problem.horizon if problem else None)
+    horizon = horizon or (None if problem is None else checked(problem).horizon)
     env = _with_horizon(_bare(env), horizon)
     in_blocks = _has_blocks(env)
     dim = env.problem.dim if in_blocks else _arm_length(env)
@@ -96,9 +94,9 @@ def _with_horizon(env: Any, horizon: int | None) -> Any:
 
 
 def _arm_length(env: Any) -> int:
-    shape = env.observation_space.shape
+    shape = getattr(getattr(env, "observation_space", None), "shape", None)
     if shape is None or len(shape) != 2:
         raise ValueError(
-            f"{spell(env)} must observe a (K, d) array of arms, not one of shape {shape}"
+            f"{spell(env)} needs an observation_space that is a (K, d) array, not {shape}"
         )
     return int(shape[1])

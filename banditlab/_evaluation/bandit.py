@@ -2,6 +2,8 @@
 
 import copy
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,23 @@ from banditlab._evaluation.loop import add_up, new_loop
 from banditlab._evaluation.plugin_policy import PluginPolicy
 from banditlab._evaluation.records import Rules, Run
 from banditlab._problem import Layout
+from banditlab._sources import describe_error
 from banditlab._validate import Bools, Floats, available_arms, rows, scalar, vector
 from banditlab.agents._policy import Agent, Policy, ready_for
 from banditlab.envs._block import Block
-from banditlab.oracles._plugin import kernel_of
+from banditlab.oracles._plugin import kernel_of, start_apart
 
 TOTALS = ("pseudo_regret", "regret", "reward")
+
+
+@contextmanager
+def _blaming_the_environment(method: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise RuntimeError(
+            f"the environment's {method} failed with {describe_error(error)}"
+        ) from error
 
 
 class BanditRun:
@@ -32,7 +45,7 @@ class BanditRun:
         if layout is None or not self._compact:
             layout = Layout(problem.dim)
         policy = (
-            agent._start(problem, seed, layout) if built_in else agent.start(problem, seed=seed)
+            agent._start(problem, seed, layout) if built_in else start_apart(agent, problem, seed)
         )
         if type(policy) is Policy:
             self._policy, dice = kernel_of(policy, problem), policy._dice
@@ -72,7 +85,8 @@ class BanditRun:
     def play_episode(self) -> None:
         """Go round by round through Gymnasium, on a copy of the environment."""
         env = copy.deepcopy(self._arena.env)
-        observation, info = env.reset(seed=self._seed)
+        with _blaming_the_environment("reset"):
+            observation, info = env.reset(seed=self._seed)
         for _ in range(self._last_round):
             arms = rows("the environment's arms", observation, self.width)
             available = available_arms(info.get("action_mask"), len(arms))
@@ -82,7 +96,8 @@ class BanditRun:
                 self._policy.bracket(arms, *intervals[0])
             arm = self._loop.choose(self._policy, arms, available, np.empty(len(arms)))
             self._seconds += time.perf_counter() - started
-            observation, paid, terminated, truncated, info = env.step(arm)
+            with _blaming_the_environment("step"):
+                observation, paid, terminated, truncated, info = env.step(arm)
             reward = scalar("the environment's reward", paid)
             self._log_step(arm, reward, info, available, intervals)
             started = time.perf_counter()

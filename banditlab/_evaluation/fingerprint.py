@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from banditlab._component import Component
-from banditlab._evaluation.sources import describe_module, is_library
+from banditlab._sources import describe_module, is_library
 
 _CODE = (type, types.FunctionType, types.ModuleType, property, staticmethod, classmethod)
 _SETTINGS = (int, float, str, tuple, np.generic, np.ndarray, type(None))
@@ -55,7 +55,10 @@ def _parts(value: Any) -> object:
     if isinstance(value, Component):
         return type(value), value._identity()
     if isinstance(value, types.ModuleType):
-        return describe_module(value.__name__)
+        # Its file may have been edited since it was imported, so what it holds now counts too.
+        held = {} if is_library(value.__name__) else vars(value)
+        public = {name: item for name, item in held.items() if not name.startswith("__")}
+        return describe_module(value.__name__), _relevant(public, "")
     if isinstance(value, type | types.FunctionType):
         return value.__qualname__, describe_module(value.__module__), _definition(value)
     if isinstance(value, types.CodeType):

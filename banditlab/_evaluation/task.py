@@ -12,6 +12,7 @@ from banditlab._evaluation.arena import Arena
 from banditlab._evaluation.bandit import BanditRun
 from banditlab._evaluation.records import Crash, Rules, Run
 from banditlab._evaluation.regression import Hindsight, RegressionRun
+from banditlab._sources import describe_error
 from banditlab.envs._block import block_length
 
 RUN_TYPES = {"bandit": BanditRun, "regression": RegressionRun}
@@ -95,5 +96,5 @@ class _Players:
             yield
         except Exception as error:
             run = self._runs.pop(key, None)
-            message = f"{type(error).__name__}: {' '.join(str(error).split())}"
+            message = describe_error(error)
             self.outcomes[key] = Crash(run.round if run else 0, message, traceback.format_exc())

@@ -63,7 +63,7 @@ class Folder:
         outline = _outline(manifest)
         results = Results(outline, _read_runs(self._path / manifest["parts"], outline))
         if missing := len(outline.cells) * len(outline.seeds) - len(results.runs):
-            _log.warning(f"{missing:,} runs are missing from {self._path}; run its study again.")
+            _log.warning(f"{missing:,} runs in {self._path} failed or were never reached.")
         return results
 
     def recorded_packages(self) -> dict[str, str]:
@@ -145,11 +145,11 @@ class Folder:
 
     def _write_recipe(self) -> None:
         """What it takes to repeat the study."""
-        command = "banditlab run study.toml"
-        for name, source in self._outline.plugins.items():
+        for name, source in self._outline.sources.items():
             (self._path / "plugins").mkdir(exist_ok=True)
             self._write(f"plugins/{name}", source.encode())
-            command += f" --load {shlex.quote(f'plugins/{name}')}"
+        loads = (word for name in self._outline.loaded for word in ("--load", f"plugins/{name}"))
+        command = shlex.join(["banditlab", "run", "study.toml", *loads])
         self._write("study.toml", f"# {command}\n{tomli_w.dumps(self._outline.study)}".encode())
 
     def _write(self, name: str, content: bytes) -> None:

@@ -14,7 +14,7 @@ Runs = dict[tuple[str, int], Run]  # by key and seed
 
 # A swept argument with one of these names gets a prefix.
 RESERVED_COLUMNS = frozenset(
-    {"env", "agent", "oracle", "seed", "seeds", "round", "rounds", "arm", "target", "prediction"}
+    {"env", "agent", "seed", "seeds", "round", "rounds", "arm", "target", "prediction"}
     | {"metric", "baseline", "covered", "bound", *bandit.TOTALS, *regression.TOTALS}
 )
 
@@ -24,7 +24,7 @@ def find_label(baseline: object, labels: list[str]) -> str:
     label = baseline if isinstance(baseline, str) else spell(baseline)
     if label not in labels:
         with contextlib.suppress(ValueError):
-            label = spell(parse(label))
+            label = spelt if (spelt := spell(parse(label))) in labels else label
     return one_of("baseline", label, labels)
 
 
@@ -48,7 +48,8 @@ class Outline:
     seeds: list[int]
     switches: dict[str, list[int]]  # by environment
     study: dict[str, Any]  # as a study file spells it
-    plugins: dict[str, str]  # the text of each loaded file, by name
+    loaded: list[str]  # the plug-in files that it draws on
+    sources: dict[str, str]  # their text, and that of the files beside them that they import
 
     @property
     def role(self) -> str:
@@ -58,6 +59,13 @@ class Outline:
     @property
     def metrics(self) -> tuple[str, ...]:
         return bandit.TOTALS if self.game == "bandit" else regression.TOTALS
+
+    @property
+    def timing(self) -> str:
+        """To follow an environment's label: any delay and batch, since they change every figure."""
+        return "".join(
+            f", {name} {self.study[name]}" for name in ("delay", "batch") if name in self.study
+        )
 
     def includes(self, other: "Outline") -> bool:
         own = {(cell.key, cell.env, cell.learner) for cell in self.cells}

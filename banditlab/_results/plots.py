@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 _MOST_ENVIRONMENTS = 12
 _MOST_SWITCHES = 50
 _COLOURS = sns.color_palette("colorblind")
-_COLOURS = [_COLOURS[index] for index in (0, 1, 2, 4, 3, 9, 7, 5, 6, 8)]  # the closest pairs apart
-_DASHES = ["-", (0, (5, 1.5)), (0, (6, 1.5, 1.5, 1.5))]
+_COLOURS = [_COLOURS[index] for index in (0, 1, 2, 4, 9, 7, 3, 5, 6, 8)]  # the closest pairs apart
+_DASHES = ["-", (0, (5, 1.5)), (0, (6, 1.5, 1.5, 1.5)), (0, (2.5, 1))]
 _BOUND_DASHES = {"bound": (0, (1, 1.5)), "leading_term": (0, (1, 4))}
 
 
@@ -78,14 +78,14 @@ class Plotter:
                     by_learner = by_env.get_group(label).groupby(self._role)
                     for learner, curves in by_learner:
                         look = _look(self._learners.index(learner))
-                        self._band(panel, mean_interval(curves.groupby("round")[name]), look)
+                        self._band(panel, mean_interval(curves.groupby("round")[name]), look, log)
                     if name == self._bounded:
                         self._draw_bounds(panel, label, by_learner, theorems, legend)
                     self._mark_switches(panel, label, legend)
                     panel.set(xlabel="Round", ylabel=METRIC_TITLES[name])
                     if log:
                         panel.set_xscale("log")
-                        panel.set_yscale("log", nonpositive="mask")
+                        panel.set_yscale("log")
                 self._title(row[0], label, narrow=len(row) == 1)
         return ax or row[0].figure
 
@@ -124,6 +124,8 @@ class Plotter:
                 bounds or runs[measure].max() >= 200 * runs[measure].min()
             ):
                 panel.set_yscale("log")
+            if len(families := {cell.env_family for cell in cells}) == 1:
+                self._title(panel, families.pop(), narrow=True)
             panel.set(xlabel=_literal(name), ylabel=f"Final {METRIC_TITLES[measure].lower()}")
         return ax or panel.figure
 
@@ -178,19 +180,25 @@ class Plotter:
     def _metrics(self, metric: str | None, env: str, most: int) -> list[str]:
         if metric is not None:
             return [one_of("metric", metric, self._outline.metrics)]
-        return self._results._known_metrics(self._runs[self._runs["env"] == env])[:most]
+        runs = self._runs[self._runs["env"] == env]
+        first, *others = self._results._known_metrics(runs)[:most]
+        return [first, *(name for name in others if not runs[name].equals(runs[first]))]
 
     def _sweep_lines(self, name: str) -> list[str]:
         """For each cell, a label for all that differ from it in this argument alone."""
-        several_envs = len({cell.env_family for cell in self._outline.cells}) > 1
-        lines = []
-        for cell in self._outline.cells:
+        cells, lines = self._outline.cells, []
+        several_envs = len({cell.env_family for cell in cells}) > 1
+        several_learners = len({cell.learner_family for cell in cells if name in cell.settings}) > 1
+        for cell in cells:
             rest = [f"{key}={value}" for key, value in cell.settings.items() if key != name]
-            lines.append(", ".join([cell.learner_family, *rest, *[cell.env_family] * several_envs]))
+            words = (
+                [cell.learner_family] * several_learners + rest + [cell.env_family] * several_envs
+            )
+            lines.append(", ".join(words) or cell.learner_family)
         return lines
 
-    @staticmethod
-    def _band(panel: Axes, table: pd.DataFrame, look: dict[str, Any]) -> None:
+    def _band(self, panel: Axes, table: pd.DataFrame, look: dict[str, Any], log: bool) -> None:
+        table = table.where(table["mean"] > 0) if log else table
         sns.lineplot(
             x=table.index, y=table["mean"], ax=panel, estimator=None, linewidth=1.8, **look
         )
@@ -199,7 +207,7 @@ class Plotter:
             table["ci_low"],
             table["ci_high"],
             color=look["color"],
-            alpha=0.18,
+            alpha=min(0.18, 1 / len(self._learners)),
             linewidth=0,
         )
 
@@ -229,7 +237,9 @@ class Plotter:
             legend["θ switches"] = panel.axvline(round_, color="0.3", linestyle=":", linewidth=1)
 
     def _title(self, panel: Axes, env: str, *, narrow: bool) -> None:
-        title = panel.set_title(_literal(env, 62 if narrow else 120), loc="left", fontsize=10)
+        title = panel.set_title(
+            _literal(env + self._outline.timing, 62 if narrow else 120), loc="left", fontsize=10
+        )
         if not narrow:  # it may run over the next panel, and must not push that away
             panel.set_title("\n" * title.get_text().count("\n") + " ", fontsize=10)
             title.set_in_layout(False)

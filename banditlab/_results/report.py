@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import Counter
 from collections.abc import Iterator
 from importlib import resources
 from pathlib import Path
@@ -35,12 +36,12 @@ def write_report(path: Path, *, baseline: str | None, formats: tuple[str, ...]) 
         for kind in formats:
             write_whole(path / "figures" / f"{name}.{kind}", images[kind])
         figures.append((caption, base64.b64encode(images["png"]).decode()))
+    planned = Counter(cell.learner for cell in outline.cells for _ in outline.seeds)
     template = (resources.files(__package__) / "report.html").read_text(encoding="utf-8")
     page = jinja2.Template(template, autoescape=True).render(
         name=path.resolve().name,
         role=outline.role,
-        finished=len(results.runs),
-        planned=len(outline.cells) * len(outline.seeds),
+        lacking=planned - Counter(results.runs[outline.role]),
         summary=summary,
         baseline=baseline,
         versus=versus,
@@ -73,4 +74,9 @@ def _figures(results: Results, plotter: Plotter) -> Iterator[tuple[str, str, Fig
         yield stem, f"The final mean against {name}, with 95% intervals.", plotter.sweep(name)
         if has_bounds:
             yield f"{stem}-bounds", "The same, with the bounds.", plotter.sweep(name, bounds=True)
-    yield "spread", "Every seed's final figure, over the median and quartiles.", plotter.spread()
+    if len(results._outline.seeds) > 1:
+        yield (
+            "spread",
+            "Every seed's final figure, over the median and quartiles.",
+            plotter.spread(),
+        )

@@ -16,6 +16,7 @@ METRIC_TITLES = {
     "loss": "Square loss",
     "hindsight_regret": "Regret in hindsight",
 }
+AUDIT_TITLES = ("Covered", "Promised", "Width used")
 
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
@@ -41,7 +42,7 @@ def summary_table(results: "Results") -> pd.DataFrame:
     summary, role = results.summary(), results._outline.role
     table = pd.DataFrame(
         {
-            "Environment": summary["env"],
+            "Environment": summary["env"] + results._outline.timing,
             role.title(): summary[role],
             "Seeds": summary["seeds"].map(str),
         }
@@ -73,7 +74,7 @@ def versus_table(results: "Results", baseline: str) -> pd.DataFrame:
     versus, role = results.versus(baseline), results._outline.role
     return pd.DataFrame(
         {
-            "Environment": versus["env"],
+            "Environment": versus["env"] + results._outline.timing,
             role.title(): versus[role],
             "Measure": versus["metric"].map(METRIC_TITLES),
             "Difference": list(map(with_interval, versus["difference"], versus["ci_high"])),

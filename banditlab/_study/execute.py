@@ -37,7 +37,7 @@ def check_workers(jobs: int, scheduler: str | None) -> int:
     """How many local processes to use."""
     if scheduler is not None and jobs != 1:
         raise ValueError("give jobs or a scheduler, not both; a cluster has its own workers")
-    return int(joblib.cpu_count()) if jobs == -1 else whole("jobs", jobs)
+    return int(joblib.cpu_count()) if jobs == -1 else whole("jobs (or -1, for every core)", jobs)
 
 
 def execute(

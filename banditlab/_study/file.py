@@ -17,7 +17,11 @@ _KEYS = (*_LISTS, "horizon", "seeds", "delay", "batch", "audit", "trace", "probl
 def read_study(path: Path, flags: dict[str, Any], *, quick: bool) -> dict[str, Any]:
     """The file's settings, under those of its [quick] table if asked, under the flags."""
     if not path.is_file():
-        raise ValueError(f"there is no study file {path}; check the path")
+        inside = path / "study.toml"
+        fix = (
+            f"did you mean {inside}?" if inside.is_file() else "check the path, or repeat its flag"
+        )
+        raise ValueError(f"there is no study file {path}; {fix}")
     try:
         study = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         small = study.pop("quick", None)
@@ -61,4 +65,5 @@ def _parsed(key: str, label: str | None, expression: Any, horizon: int | None) -
     if isinstance(expression, str):
         return parse(expression, horizon=horizon)
     hint = f"; move {label} above the [{key}] line" if label in _KEYS else ""
+    hint = "; put a label that has a dot in quotes" if isinstance(expression, dict) else hint
     raise ValueError(f"{key} must hold expressions in quotes, not {expression!r}{hint}")

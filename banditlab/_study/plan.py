@@ -11,11 +11,13 @@ from banditlab._evaluation.fingerprint import fingerprint
 from banditlab._evaluation.guarantees import promised_coverage
 from banditlab._evaluation.records import Rules
 from banditlab._evaluation.task import RUN_TYPES, Match
-from banditlab._expression import parse, plugin_files
+from banditlab._expression import parse
+from banditlab._plugin_files import plugin_files
 from banditlab._problem import Problem
 from banditlab._results.outline import RESERVED_COLUMNS, Cell, Outline
 from banditlab._seeding import STREAM_VERSION
 from banditlab._validate import fits_in_memory, flag, whole
+from banditlab.agents._policy import Agent
 
 
 class Entry(NamedTuple):
@@ -111,7 +113,7 @@ def new_plan(
     }
     switches = {env.label: env.value.switch_rounds for env in env_entries}
     return Plan(
-        matches, Outline(rules.game, cells, seed_list, switches, study, plugin_files(str(study)))
+        matches, Outline(rules.game, cells, seed_list, switches, study, *plugin_files(str(study)))
     )
 
 
@@ -167,7 +169,7 @@ def _entries(
 
 
 def _checked(recipe: Any, role: str) -> Any:
-    if not is_recipe(recipe):
+    if not is_recipe(recipe) or (role == "oracle" and isinstance(recipe, Agent)):
         example = "OFUL()" if role == "agent" else "Ridge()"
         raise ValueError(f"{spell(recipe)} is not an {role}; give one such as {example}")
     return recipe
@@ -184,7 +186,7 @@ def _try_starting(env: Entry, learner: Entry, seed: int, rules: Rules) -> None:
 
 
 def _columns(settings: dict[str, Any], owner: str, taken: Iterable[str]) -> dict[str, Any]:
-    clashing = {*taken, *RESERVED_COLUMNS}
+    clashing = {*taken, *RESERVED_COLUMNS, owner}
     return {
         f"{owner}_{name}" if name in clashing else name: value for name, value in settings.items()
     }

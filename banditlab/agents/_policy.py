@@ -9,7 +9,7 @@ import numpy as np
 
 from banditlab._compiled.dice import Dice
 from banditlab._component import Component
-from banditlab._problem import Layout, Problem
+from banditlab._problem import Layout, Problem, checked
 from banditlab._seeding import make_rng
 from banditlab._validate import Floats, available_arms, number, rows, scalar, vector, whole
 from banditlab.agents._optimism import Optimist
@@ -91,7 +91,7 @@ class Agent(Component, ABC):
 
     def start(self, problem: Problem, seed: int = 0) -> Policy:
         """A policy that has learnt nothing yet."""
-        return self._start(problem, whole("seed", seed, at_least=0), Layout(problem.dim))
+        return self._start(problem, whole("seed", seed, at_least=0), Layout(checked(problem).dim))
 
     def _start(self, problem: Problem, seed: int, layout: Layout) -> Policy:
         return Policy(self._new_kernel(problem, seed, layout), problem.dim, seed)

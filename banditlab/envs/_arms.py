@@ -91,6 +91,8 @@ def arm_law(arms: Any, n_arms: int | None, dim: int | None, arm_norm: float | No
             None if arm_norm is None else number("arm_norm", arm_norm, above=0, below=1e150),
         )
     own = finite_array("arms", arms)
+    if own.ndim == 0:
+        raise ValueError(f"arms is a kind or an array; for their number, write n_arms={arms}")
     if own.ndim not in (2, 3) or not own.size:
         raise ValueError(f"arms must have shape (K, d) or (rounds, K, d), not {own.shape}")
     for name, given, found in (("n_arms", n_arms, own.shape[-2]), ("dim", dim, own.shape[-1])):

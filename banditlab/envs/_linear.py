@@ -16,7 +16,7 @@ _DEFAULT_NOISE_STD = 0.1
 
 
 class Linear(BlockEnv):
-    """Offers K arms each round, and pays ⟨x, θ⟩ plus noise for the one played.
+    """Offers K arms a round and pays ⟨x, θ⟩ plus noise. By default d = K = 10 and T = 1,000.
 
     Args:
         dim: d. By default 10, or the length of your own arms or θ.

@@ -8,7 +8,7 @@ import numpy as np
 
 from banditlab._compiled.dice import Dice
 from banditlab._component import Component
-from banditlab._problem import Layout, Problem
+from banditlab._problem import Layout, Problem, checked
 from banditlab._validate import Floats, finite_array, rows, scalar, vector, whole
 
 
@@ -95,7 +95,9 @@ class Oracle(Component, ABC):
 
     def start(self, problem: Problem, seed: int = 0) -> Model:
         """A model that has learnt nothing yet."""
-        kernel = self._new_kernel(problem, whole("seed", seed, at_least=0), Layout(problem.dim))
+        kernel = self._new_kernel(
+            problem, whole("seed", seed, at_least=0), Layout(checked(problem).dim)
+        )
         return Model(kernel, problem.dim, self._offers())
 
     @abstractmethod

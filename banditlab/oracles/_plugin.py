@@ -1,5 +1,6 @@
 """Lets any oracle, built in or plain Python, stand where a kernel is expected."""
 
+import copy
 import math
 from collections.abc import Callable
 from functools import partial
@@ -61,9 +62,15 @@ def start_kernel(
 ) -> Any:
     if is_built_in(oracle):
         return oracle._new_kernel(problem, seed, layout)
-    model = oracle.start(problem, seed=seed)
+    model = start_apart(oracle, problem, seed)
     _refuse_missing(oracle, needs, partial(hasattr, model))
     return kernel_of(model, problem) if type(model) is Model else PluginKernel(model)
+
+
+def start_apart(recipe: Any, problem: Problem, seed: int) -> Any:
+    """A recipe that is its own learner is copied, or one run's learning would reach the next."""
+    learner = recipe.start(problem, seed=seed)
+    return copy.deepcopy(learner) if learner is recipe else learner
 
 
 def kernel_of(learner: Any, problem: Problem) -> Any:
@@ -79,7 +86,9 @@ def kernel_of(learner: Any, problem: Problem) -> Any:
 def require_methods(oracle: Any, needs: tuple[str, ...]) -> None:
     """Refuse now an oracle whose model would lack something later."""
     if not is_recipe(oracle):
-        raise ValueError(f"oracle must be one such as Ridge(), with brackets, not {spell(oracle)}")
+        raise ValueError(
+            f"oracle must be one such as Ridge(), not {spell(oracle)}; give other arguments by name"
+        )
     if is_built_in(oracle):
         _refuse_missing(oracle, needs, {"predict", "learn", *oracle._offers()}.__contains__)
         return

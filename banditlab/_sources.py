@@ -1,4 +1,4 @@
-"""Which code a module stands for: a library's version, or the user's own files."""
+"""Tells the user's own code from libraries."""
 
 import ast
 import functools
@@ -7,6 +7,7 @@ import importlib.metadata
 import importlib.util
 import site
 import sys
+import traceback
 from pathlib import Path
 
 
@@ -28,7 +29,29 @@ def describe_module(name: str) -> object:
         return top
     if is_library(name):
         return name, _version(top)
-    return name, sorted(hashlib.sha256(source).hexdigest() for source in _own_sources(top, set()))
+    return name, sorted(hashlib.sha256(file.read_bytes()).hexdigest() for file in own_files(top))
+
+
+def own_files(top: str) -> list[Path]:
+    """The files of a user's module or package, and of all the user's others that it imports."""
+    files: list[Path] = []
+    names = [top]
+    for name in names:  # it grows as imports are found
+        if name != "__main__" and not is_library(name):
+            found = (file for place in _places(name) for file in (place, *place.rglob("*.py")))
+            for file in (file for file in found if file.suffix == ".py" and file.is_file()):
+                files.append(file)
+                names += _imports(file.read_bytes()).difference(names)
+    return files
+
+
+def describe_error(error: Exception) -> str:
+    """One line, with the place in the user's own code where it was raised."""
+    text = f"{type(error).__name__}: {' '.join(str(error).split())}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if not is_library(frame.f_globals.get("__name__", "builtins")):
+            return f"{text} ({Path(frame.f_code.co_filename).name}, line {line})"
+    return text
 
 
 @functools.cache
@@ -48,17 +71,6 @@ def _places(top: str) -> list[Path]:
     else:
         return []
     return [Path(place) for place in folders or [file] if place]
-
-
-def _own_sources(top: str, visited: set[str]) -> list[bytes]:
-    """The text of a user's module or package, and of all the user's others that it imports."""
-    if top in visited or top == "__main__" or is_library(top):
-        return []
-    visited.add(top)
-    files = [file for place in _places(top) for file in (place, *place.rglob("*.py"))]
-    sources = [file.read_bytes() for file in files if file.suffix == ".py" and file.is_file()]
-    imported = {name for source in sources for name in _imports(source)}
-    return sources + [source for name in imported for source in _own_sources(name, visited)]
 
 
 @functools.lru_cache(maxsize=1024)
