@@ -1,5 +1,5 @@
 import math
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -116,24 +116,47 @@ def test_ridge_and_forward_keep_their_bounds_on_hostile_sequences(X, reg, honest
     assert regret <= bounds.unregularised_adversarial(len(X), **facts) + 1e-9
 
 
+class ExactSeqSEW:
+    """The paper's Figure 2 in one dimension, by quadrature."""
+
+    def __init__(self, tau, limit):
+        sizes = np.geomspace(1e-4, 1e9, 20_000)
+        self.grid, self.limit = tau * np.append(sizes, -sizes), limit
+        self.weights = np.tile(sizes / (1 + sizes) ** 4, 2)
+
+    def start(self, problem):
+        return self
+
+    def predict(self, x):
+        return np.average(np.clip(self.grid * x, -self.limit, self.limit), weights=self.weights)
+
+    def learn(self, x, y):
+        losses = (y - np.clip(self.grid * x, -self.limit, self.limit)) ** 2
+        self.weights *= np.exp(-losses / (8 * self.limit**2))
+
+
 @given(hostile_features(300), st.sampled_from([1, 50]), shares)
-def test_seqsew_keeps_its_bounds_on_hostile_sequences(X, growth, honest_from):
-    sizes, trace = np.geomspace(1, growth, len(X)), np.sum(X**2)
-    facts, tau = {"max_target": sizes.max(), "trace": trace}, trace**-0.5
-    limit = sizes.max()
+def test_proposition_1_holds_for_the_exact_integral(X, limit, honest_from):
+    """Against u = 0 it has no slack for the Monte Carlo error of particles."""
+    X, sizes = X[:, :1], np.geomspace(1, limit, len(X))
+    tau, trace = np.sum(X**2) ** -0.5, np.sum(X**2)
+    for u, regret in against_an_adversary(ExactSeqSEW(tau, limit), X, sizes, honest_from)[1]:
+        assert regret <= bounds.seqsew_fixed(u, eta=1 / (8 * limit**2), tau=tau, trace=trace)
+
+
+@given(hostile_features(600), st.sampled_from([1, 50]), shares)
+def test_seqsew_keeps_its_other_bounds_on_hostile_sequences(X, limit, honest_from):
+    sizes, trace = np.geomspace(1, limit, len(X)), np.sum(X**2)
+    tau, seen = trace**-0.5, {"max_target": sizes.max(), "trace": trace}
     promises = {
-        bl.SeqSEW(tau, threshold=limit): lambda u: bounds.seqsew_fixed(
-            u, eta=1 / (8 * limit**2), tau=tau, trace=trace
+        bl.SeqSEW(4 * limit * tau, threshold=limit): partial(
+            bounds.seqsew_tuned, max_target=limit, trace=trace
         ),
-        bl.SeqSEW(4 * limit * tau, threshold=limit): lambda u: bounds.seqsew_tuned(u, **facts),
-        bl.SeqSEW(tau): lambda u: bounds.seqsew_adaptive(u, tau=tau, **facts),
-        bl.SeqSEW("doubling"): lambda u: bounds.seqsew_doubling(u, **facts),
+        bl.SeqSEW(tau): partial(bounds.seqsew_adaptive, tau=tau, **seen),
+        bl.SeqSEW("doubling"): partial(bounds.seqsew_doubling, **seen),
     }
-    # The bounds are for the exact integral, and an adversary profits from Monte Carlo error.
     for oracle, bound in promises.items():
-        for u, regret in against_an_adversary(
-            replace(oracle, particles=2000), X, sizes, honest_from
-        )[1]:
+        for u, regret in against_an_adversary(oracle, X, sizes, honest_from)[1]:
             assert regret <= bound(u)
 
 

@@ -215,7 +215,7 @@ def test_a_narrow_terminal_cuts_no_label_and_no_column(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setattr("sys.stdout.isatty", lambda: True)
     label = "OFUL(Forward(reg=1e-05), delta=0.001, radius='tight')"
-    flags = ("--agent", label, "--agent", "oful", "--audit", "--delay", 2, "--seeds", 3)
+    flags = ("--agent", "oful", "--agent", label, "--audit", "--delay", 2, "--seeds", 3)
     lines = click.unstyle(cli("run", "--env", "Linear", *flags).stdout).splitlines()
     assert max(map(len, lines)) <= 80
     assert lines[1] == "Linear(), delay 2"
