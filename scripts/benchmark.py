@@ -2,7 +2,7 @@
 
 The libraries come with `pip install '.[peers]'`; any that is missing is skipped. Each plays the
 first rounds of the very stream that banditlab plays, drawn by banditlab, and the time includes
-that drawing. Every figure is the best of several passes that take turns, after a warm-up.
+that drawing. Every figure is the median of several passes that take turns, after a warm-up.
 """
 
 import cProfile
@@ -149,9 +149,9 @@ def measure(case: Case, passes: int) -> pd.DataFrame:
         {name: 1e6 * _seconds(job) / count for name, (job, count) in jobs.items()}
         for _ in range(passes)
     ]
-    return pd.DataFrame({"µs a round": pd.DataFrame(timings).min(), "pseudo-regret": regrets}).loc[
-        list(jobs)
-    ]
+    return pd.DataFrame(
+        {"µs a round": pd.DataFrame(timings).median(), "pseudo-regret": regrets}
+    ).loc[list(jobs)]
 
 
 def _play(play: Player, rounds: Callable[[int], Iterator[Round]], case: Case) -> None:
@@ -196,7 +196,7 @@ def matmul_rate() -> float:
     help="A folder with UCI's shuttle.trn and agaricus-lepiota.data.",
 )
 @click.option("--only", default="", help="Run the cases whose name holds this text.")
-@click.option("--passes", default=5, show_default=True)
+@click.option("--passes", default=9, show_default=True)
 def main(tables: Path | None, only: str, passes: int) -> None:
     disagreeing = []
     with threadpool_limits(1):

@@ -3,18 +3,18 @@
 Name the parts to run, or none for all of them. Each prints ratios measured in this one run.
 """
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
+from subprocess import DEVNULL
 from typing import Any
 
 import click
 import numpy as np
+import psutil
 
 import banditlab as bl
 
@@ -39,16 +39,14 @@ def megabytes(job: Callable[[], Any]) -> float:
 
 def whole_process(*arguments: object) -> tuple[float, float]:
     """The seconds and peak megabytes of a fresh Python process."""
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
+    started, peak = time.perf_counter(), 0
+    child = psutil.Popen([sys.executable, *map(str, arguments)], stdout=DEVNULL, stderr=DEVNULL)
+    while child.poll() is None:
+        peak = max(peak, child.memory_info().rss)
+        time.sleep(0.02)
+    if child.returncode:
         raise click.ClickException(f"python {arguments} failed")
-    return time.perf_counter() - started, usage.ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    return time.perf_counter() - started, peak / 1e6
 
 
 def show_growth(costs: dict[str, tuple[float, float]]) -> None:
@@ -125,11 +123,14 @@ def _study(out: str, *flags: object) -> tuple[float, float]:
 
 def workers() -> None:
     """A study of about a minute, as a whole command."""
-    study = ("--env", "Linear(dim=100)", "--horizon", 100_000, "--seeds", 64)
+    study = ("--env", "Linear(dim=100)", "--horizon", 100_000, "--seeds", 56)
     with tempfile.TemporaryDirectory() as scratch:
         _study(f"{scratch}/warm", "--horizon", 10)
-        one, two = (_study(f"{scratch}/{jobs}", *study, "--jobs", jobs)[0] for jobs in (1, 2))
-    click.echo(f"  1 worker {one:.1f} s, 2 workers {two:.1f} s ({one / two:.2f}×)")
+        for turn in range(3):
+            one, two = (
+                _study(f"{scratch}/{turn}-{jobs}", *study, "--jobs", jobs)[0] for jobs in (1, 2)
+            )
+            click.echo(f"  1 worker {one:.1f} s, 2 workers {two:.1f} s ({one / two:.2f}×)")
 
 
 def many_runs() -> None:

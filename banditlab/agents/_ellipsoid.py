@@ -37,7 +37,7 @@ class Ellipsoid(NamedTuple):
     def at_leverage(
         self,
         oracle: LinearKernel,
-        x: Floats,
+        squared_norm: float,
         mean: float,
         radius: float,
         leverage: float,
@@ -46,7 +46,7 @@ class Ellipsoid(NamedTuple):
         """The centre and half-width, from m, w and v. Without a discount, v is w."""
         if not oracle.forward:
             return mean, radius * math.sqrt(variance)
-        norm, shrink = math.sqrt(dot(x, x)), 1.0 / (1.0 + leverage)
+        norm, shrink = math.sqrt(squared_norm), 1.0 / (1.0 + leverage)
         reach = norm * oracle.theta_norm
         if self.tight or oracle.rule.discount < 1.0:
             return mean * shrink, (radius * math.sqrt(variance) + leverage * reach) * shrink
@@ -59,16 +59,18 @@ class Ellipsoid(NamedTuple):
     ) -> tuple[float, float]:
         leverage = oracle.leverage(x, arm)
         variance = oracle.rule.variance(oracle.fit, leverage)
-        return self.at_leverage(oracle, x, oracle.mean(x, arm), radius, leverage, variance)
+        return self.at_leverage(oracle, dot(x, x), oracle.mean(x, arm), radius, leverage, variance)
 
     def ceiling(self, oracle: LinearKernel, x: Floats, arm: int, radius: float) -> float:
         """Ridge's index grows with w. So does forward's, while w ≤ ⅓ and m ≤ ‖x‖·S."""
-        mean, limit = oracle.mean(x, arm), oracle.leverage_limit(x, arm)
-        if oracle.forward and (
-            limit > 1 / 3 or mean * abs(mean) > dot(x, x) * oracle.theta_norm**2
-        ):
+        mean, squared_norm = oracle.mean(x, arm), dot(x, x)
+        limit, squared_reach = (
+            oracle.leverage_limit(squared_norm, arm),
+            squared_norm * oracle.theta_norm**2,
+        )
+        if oracle.forward and (limit > 1 / 3 or mean * abs(mean) > squared_reach):
             return math.inf
-        centre, half_width = self.at_leverage(oracle, x, mean, radius, limit, limit)
+        centre, half_width = self.at_leverage(oracle, squared_norm, mean, radius, limit, limit)
         return centre + half_width
 
 

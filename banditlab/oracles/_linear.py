@@ -72,10 +72,10 @@ class LinearKernel(NamedTuple):
             self.last_leverages[arm] = leverage
         return leverage
 
-    def leverage_limit(self, x: Floats, arm: int) -> float:
-        """In O(d), a number no smaller than w, rounding included."""
+    def leverage_limit(self, squared_norm: float, arm: int) -> float:
+        """A number no smaller than w, rounding included."""
         fixed = len(self.last_leverages) > 0
-        limit = self.last_leverages[arm] if fixed else dot(x, x) * self.max_variance[0]
+        limit = self.last_leverages[arm] if fixed else squared_norm * self.max_variance[0]
         return float(limit * (1 + 1e-6))
 
     def predict(self, x: Floats, arm: int) -> float:
@@ -88,7 +88,7 @@ class LinearKernel(NamedTuple):
 
     def optimism_limit(self, x: Floats, arm: int) -> tuple[float, float]:
         """In O(d), numbers no smaller than `predict` and `width`."""
-        mean, limit = self.mean(x, arm), self.leverage_limit(x, arm)
+        mean, limit = self.mean(x, arm), self.leverage_limit(dot(x, x), arm)
         return max(mean, look_ahead(mean, limit, self.forward)), math.sqrt(limit)
 
     def learn(self, x: Floats, y: float, arm: int) -> None:
