@@ -31,25 +31,25 @@ class Arena:
         return inner._switch_rounds() if isinstance(inner, BlockEnv) else []
 
 
-def new_arena(env: Any, game: str, horizon: int | None, problem: Problem | None) -> Arena:
-    in_game = isinstance(env, gymnasium.Env) if game == "bandit" else _has_blocks(_bare(env))
-    if not in_game or (game == "regression" and hasattr(_bare(env), "arm_names")):
-        wanted = "Linear() or Table(...)" if game == "bandit" else "Linear() or Dataset(...)"
-        raise ValueError(f"{spell(env)} cannot be the environment here; give one such as {wanted}")
-    horizon = horizon or (None if problem is None else checked(problem).horizon)
-    env = _with_horizon(_bare(env), horizon)
+def fitted(env: Any, game: str, horizon: int | None) -> Any:
+    """The environment as it will be played: fit for the game, and with this horizon if it can."""
+    env = _bare(env)
+    if game == "bandit":
+        fits, wanted = isinstance(env, gymnasium.Env), "Table"
+    else:
+        fits, wanted = _has_blocks(env) and not hasattr(env, "arm_names"), "Dataset"
+    if not fits:
+        raise ValueError(f"{spell(env)} cannot be the environment here; try Linear or {wanted}")
+    return _with_horizon(env, horizon)
+
+
+def new_arena(env: Any, horizon: int | None, problem: Problem | None) -> Arena:
     in_blocks = _has_blocks(env)
     dim = env.problem.dim if in_blocks else _arm_length(env)
     own = _stated_problem(env) or Problem(dim)
-    if (
-        horizon
-        and own.horizon
-        and (horizon > own.horizon or (in_blocks and horizon != own.horizon))
-    ):
-        raise ValueError(
-            f"{spell(env)} has {own.horizon:,} rounds; give its class a horizon argument"
-        )
-    problem = problem or own
+    if horizon and own.horizon and horizon != own.horizon and (in_blocks or horizon > own.horizon):
+        raise ValueError(f"{spell(env)} has {own.horizon:,} rounds; give its class a horizon")
+    problem = own if problem is None else checked(problem)
     if problem.dim != dim:
         raise ValueError(
             f"the arms of {spell(env)} have length {dim} but the problem has dim={problem.dim}; "

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+ROLES = {"bandit": "agent", "regression": "oracle"}  # who plays each game
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -15,6 +17,10 @@ class Rules:
     batch: int = 1
     audit: bool = False
     trace: bool = False
+
+    @property
+    def role(self) -> str:
+        return ROLES[self.game]
 
 
 @dataclass

@@ -105,9 +105,10 @@ class Folder:
         self._write("curves.parquet", parts.as_parquet(results.curves))
         if self._outline.study.get("trace"):
             self._write("trace.parquet", parts.as_parquet(results.trace))
-        from banditlab._results.plots import Plotter, as_image  # slow to import; `load` needs none
+        from banditlab._results import plots  # slow to import, and `load` needs none of it
 
-        self._write("regret.png", as_image(Plotter(results, for_file=True).curves(), "png"))
+        figure = plots.draw_curves(plots.Canvas(results, for_file=True))
+        self._write("regret.png", plots.as_image(figure, "png"))
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from banditlab._component import spell
 from banditlab._evaluation import bandit, regression
-from banditlab._evaluation.records import Run
+from banditlab._evaluation.records import ROLES, Run
 from banditlab._expression import parse
 from banditlab._validate import one_of
 
@@ -54,11 +54,20 @@ class Outline:
     @property
     def role(self) -> str:
         """The name of the learners' column."""
-        return "agent" if self.game == "bandit" else "oracle"
+        return ROLES[self.game]
 
     @property
     def metrics(self) -> tuple[str, ...]:
         return bandit.TOTALS if self.game == "bandit" else regression.TOTALS
+
+    @property
+    def bounded_metric(self) -> str:
+        """The total that the theorems speak of."""
+        return "pseudo_regret" if self.game == "bandit" else "regret"
+
+    @property
+    def swept(self) -> list[str]:
+        return list(dict.fromkeys(name for cell in self.cells for name in cell.settings))
 
     @property
     def timing(self) -> str:

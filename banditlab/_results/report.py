@@ -4,6 +4,7 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from importlib import resources
 from pathlib import Path
 
@@ -15,14 +16,16 @@ from banditlab._results import text
 from banditlab._results.folder import Folder
 from banditlab._results.outline import find_label
 from banditlab._results.parts import write_whole
-from banditlab._results.plots import Plotter, as_image
+from banditlab._results.plots import Canvas, as_image, draw_curves, draw_spread, draw_sweep
 from banditlab._results.results import Results
 
 
 def write_report(path: Path, *, baseline: str | None, formats: tuple[str, ...]) -> Path:
     folder = Folder(path)
     results = folder.results()
-    outline, plotter = results._outline, Plotter(results, for_file=True)
+    outline = results._outline
+    if results.runs.empty:
+        raise ValueError(f"no run in {path} has finished; run its study first")
     labels = list(results.runs[outline.role].unique())
     baseline = find_label(baseline or labels[0], labels)
     summary, versus = text.summary_table(results), text.versus_table(results, baseline)
@@ -31,7 +34,7 @@ def write_report(path: Path, *, baseline: str | None, formats: tuple[str, ...]) 
     write_whole(path / "summary.tex", latex.encode())
     (path / "figures").mkdir(exist_ok=True)
     figures = []
-    for name, caption, figure in _figures(results, plotter):
+    for name, caption, figure in _figures(results):
         images = {kind: as_image(figure, kind) for kind in {"png", *formats}}
         for kind in formats:
             write_whole(path / "figures" / f"{name}.{kind}", images[kind])
@@ -57,26 +60,19 @@ def write_report(path: Path, *, baseline: str | None, formats: tuple[str, ...]) 
     return path / "report.html"
 
 
-def _figures(results: Results, plotter: Plotter) -> Iterator[tuple[str, str, Figure]]:
-    yield "curves", "Means over seeds, with 95% bands.", plotter.curves()
-    yield (
-        "curves-log",
-        "The same on logarithmic axes, which leave out values of 0 or less.",
-        plotter.curves(log=True),
-    )
-    swept = list(dict.fromkeys(name for cell in results._outline.cells for name in cell.settings))
-    has_bounds = bool(results._bound_names())
+def _figures(results: Results) -> Iterator[tuple[str, str, Figure]]:
+    canvas, has_bounds = partial(Canvas, results, for_file=True), bool(results._bound_names())
+    yield "curves", "Means over seeds, with 95% bands.", draw_curves(canvas())
+    caption = "The same on logarithmic axes, which leave out values of 0 or less."
+    yield "curves-log", caption, draw_curves(canvas(), log=True)
     if has_bounds:
         caption = "Each theorem whose assumptions the runs meet, over the measured mean."
-        yield "bounds", caption, plotter.curves(log=True, bounds=True)
-    for name in swept:
-        stem = "sweep-" + re.sub(r"\W", "_", name)
-        yield stem, f"The final mean against {name}, with 95% intervals.", plotter.sweep(name)
+        yield "bounds", caption, draw_curves(canvas(), log=True, bounds=True)
+    for name in results._outline.swept:
+        stem, caption = "sweep-" + re.sub(r"\W", "_", name), f"The final mean against {name}"
+        yield stem, f"{caption}, with 95% intervals.", draw_sweep(canvas(), name)
         if has_bounds:
-            yield f"{stem}-bounds", "The same, with the bounds.", plotter.sweep(name, bounds=True)
+            figure = draw_sweep(canvas(), name, bounds=True)
+            yield f"{stem}-bounds", f"{caption}, with the bounds.", figure
     if len(results._outline.seeds) > 1:
-        yield (
-            "spread",
-            "Every seed's final figure, over the median and quartiles.",
-            plotter.spread(),
-        )
+        yield "spread", "Every seed's final figure, over its quartiles.", draw_spread(canvas())

@@ -15,8 +15,6 @@ from banditlab._validate import one_of
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from banditlab._results.plots import Plotter
-
 
 class Results:
     """Tables and plots of finished runs, in the order in which things were given.
@@ -147,7 +145,9 @@ class Results:
             log: Make both axes logarithmic.
             bounds: Draw each theorem that covers a run over its curve.
         """
-        return self._plotter().curves(ax, metric, env, log=log, bounds=bounds)
+        from banditlab._results import plots
+
+        return plots.draw_curves(plots.Canvas(self, ax), metric, env, log=log, bounds=bounds)
 
     def plot_sweep(
         self,
@@ -158,18 +158,17 @@ class Results:
         bounds: bool = False,
     ) -> Any:
         """The final regret, with 95% intervals, against the swept argument with this name."""
-        return self._plotter().sweep(name, ax, metric, bounds=bounds)
+        from banditlab._results import plots
+
+        return plots.draw_sweep(plots.Canvas(self, ax), name, metric, bounds=bounds)
 
     def plot_spread(
         self, ax: "Axes | None" = None, *, metric: str | None = None, env: str | None = None
     ) -> Any:
         """The final regret of every seed, over its quartiles."""
-        return self._plotter().spread(ax, metric, env)
+        from banditlab._results import plots
 
-    def _plotter(self) -> "Plotter":
-        from banditlab._results.plots import Plotter
-
-        return Plotter(self, for_file=False)
+        return plots.draw_spread(plots.Canvas(self, ax), metric, env)
 
     def _metric(self, asked: str | None, runs: pd.DataFrame) -> str:
         """The metric asked for, or else the most telling one that these runs have."""

@@ -34,7 +34,7 @@ def with_interval(mean: float, high: float) -> str:
     half_width = high - mean
     step = half_width / 10 if half_width > 1e-9 * abs(mean) else abs(mean) / 1000
     decimals = max(0, -math.floor(math.log10(step))) if 0 < step < math.inf else 0
-    style = f",.{decimals}f" if decimals <= 6 and abs(mean) < 1e12 else ".3g"
+    style = f"z,.{decimals}f" if decimals <= 6 and abs(mean) < 1e12 else ".3g"
     return f"{mean:{style}}" + ("" if math.isnan(half_width) else f" ± {half_width:{style}}")
 
 
