@@ -25,7 +25,7 @@ LONG = [
     "--env",
     "Linear(dim=8)",
     "--horizon",
-    100_000,
+    200_000,
     "--agent",
     "oful",
     "--agent",
@@ -56,7 +56,7 @@ def computed(monkeypatch):
 
 @pytest.fixture(scope="module")
 def straight_through():
-    return bl.compare("Linear(dim=8)", ["oful", "oful-f"], horizon=100_000, seeds=16).curves
+    return bl.compare("Linear(dim=8)", ["oful", "oful-f"], horizon=200_000, seeds=16).curves
 
 
 def parts():

@@ -110,12 +110,14 @@ def run(study: Path | None, quick: bool, **flags: Any) -> int:
     \b
     banditlab run --env "Linear(dim=20)" --agent oful --agent "OFUL(Forward(reg=0.1))"
     """
-    from banditlab._cli.session import Session
+    from banditlab._cli.invocation import Invocation
 
-    session = Session(flags)
+    invocation = Invocation(flags)
     if quick and study is None:
         raise ValueError("--quick needs a study file with a [quick] table")
-    return session.run(session.read(study, quick=quick) if study else _DEMO | session.settings)
+    return invocation.run(
+        invocation.read(study, quick=quick) if study else _DEMO | invocation.settings
+    )
 
 
 @banditlab.command()
@@ -147,11 +149,11 @@ def run(study: Path | None, quick: bool, **flags: Any) -> int:
 @_load
 def regress(data: Path | None, raw: bool, **flags: Any) -> int:
     """Compare oracles as online forecasters, on a synthetic stream or on a table."""
-    from banditlab._cli.session import Session
+    from banditlab._cli.invocation import Invocation
     from banditlab.envs import Dataset
 
-    session = Session(flags)
-    study = session.settings
+    invocation = Invocation(flags)
+    study = invocation.settings
     names = ("target", "features", "drop", "header", "sep", "decimal", "encoding", "sheet")
     reading = {name: study.pop(name) for name in names if name in study}
     reading |= {"standardise": False} if raw else {}
@@ -162,7 +164,7 @@ def regress(data: Path | None, raw: bool, **flags: Any) -> int:
             raise ValueError("give --data or --env, not both")
         # A table's order is fixed, so more seeds matter only to an oracle that is random.
         study = {"envs": Dataset(data, horizon=study.get("horizon"), **reading), "seeds": 1} | study
-    return session.run(_REGRESSION_DEMO | study)
+    return invocation.run(_REGRESSION_DEMO | study)
 
 
 @banditlab.command()
@@ -176,12 +178,12 @@ def reproduce(name: str | None, quick: bool, **flags: Any) -> int:
     if name is None:
         experiments.show_all()
         return 0
-    from banditlab._cli.session import Session
+    from banditlab._cli.invocation import Invocation
 
     study, plugins = experiments.find(name)
     out = flags["out"] or Path("runs", name + "-quick" * quick)
-    session = Session(flags | {"load": plugins, "out": out})
-    return session.run(session.read(study, quick=quick), report=True)
+    invocation = Invocation(flags | {"load": plugins, "out": out})
+    return invocation.run(invocation.read(study, quick=quick), report=True)
 
 
 @banditlab.command()

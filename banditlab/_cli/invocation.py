@@ -22,7 +22,7 @@ from banditlab.oracles import SeqSEW
 _MOST_FAILURES_SHOWN = 5
 
 
-class Session:
+class Invocation:
     """Keeps the flags that say where and how to run. `settings` holds those that say what."""
 
     def __init__(self, flags: dict[str, Any]) -> None:
