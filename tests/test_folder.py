@@ -139,6 +139,15 @@ def test_a_new_stream_version_voids_stored_runs(computed, monkeypatch):
     assert len(computed) == 2
 
 
+def test_half_written_files_are_cleared_from_this_study_alone():
+    own, nested = Path("out/parts/.a.unfinished"), Path("out/other/parts/.b.unfinished")
+    for file in (own, nested):
+        file.parent.mkdir(parents=True)
+        file.touch()
+    bl.compare(ENV, bl.OFUL(), seeds=1, out="out")
+    assert (own.exists(), nested.exists()) == (False, True)
+
+
 def test_other_peoples_files_are_not_overwritten():
     Path("summary.csv").write_text("mine")
     with pytest.raises(ValueError, match="not from a run"):

@@ -85,8 +85,10 @@ class Folder:
             self._outline = outline
             self._write_manifest(self._path, _manifest(outline))
             (self._path / "parts").mkdir(exist_ok=True)
-            for leftover in self._path.glob(f"**/.*{parts.UNFINISHED}"):
-                leftover.unlink()
+            # Our own folders alone: one further down may be another study's, and in use.
+            for name in (".", "parts", "plugins", "figures"):
+                for leftover in (self._path / name).glob(f".*{parts.UNFINISHED}"):
+                    leftover.unlink()
             self._write_recipe()
             _log.info(f"Results go to {self._path}")
             yield self
