@@ -1,6 +1,8 @@
 from . import bounds as bounds
 from ._compiled.classes import compiled as compiled
+from ._compiled.interpreter import python as python
 from ._core.component import sweep as sweep
+from ._core.component import sweepable as sweepable
 from ._core.problem import Problem as Problem
 from ._core.seeding import make_rng as make_rng
 from ._logs.log import Log as Log

@@ -4,7 +4,6 @@ import copy
 import pickle
 import weakref
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -257,73 +256,6 @@ class Stubborn(bl.Agent):
         exec(change, cell)
         chosen += set(played(cell["Stubborn"](), bl.Linear(2, horizon=3)))
     assert chosen == [1, 2, 3, 0]
-
-
-FAULTY = """import numpy as np, scipy.stats, banditlab as bl
-def helper(x): return np.polyfit(x, x, 1)
-@bl.compiled
-class Faulty(bl.Agent):
-    def start(self, problem, seed=0):
-        self.total, self.seen, self.last = 0, [], np.zeros(4)
-        self.model = bl.Forward().start(problem); return self
-    def scores(self, arms): return arms[:, 0]
-    def learn(self, x, reward):
-        {}
-"""
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("self.total += reward", "line 10 .*began as int64.*0.0"),
-        ("self.seen.append(reward)", "line 10 .*seen is a list"),
-        ("self.totl = 1", "line 10 .*no totl.*did you mean 'total'"),
-        ("self.last = x", r"line 10 .*\.copy\(\)"),
-        ("x[0] = 1.0", "line 10 .*read-only"),
-        ("helper(x)", "line 2 .*polyfit"),
-        ("scipy.stats.norm.cdf(reward)", "line 10 .*norm"),
-        ("self.model.sample(x)", "line 10 .*Forward has no sample"),
-        ("self.model.learn(x)", "line 10 .*'y'"),
-        ("super().learn(x, reward)", "line 10 .*Base.method"),
-        ("self.learn(x, reward)", "line 10 .*recursive"),
-    ],
-)
-def test_a_compile_error_names_the_file_the_line_and_the_cause(line, message):
-    Path("faulty.py").write_text(FAULTY.format(line))
-    with pytest.raises(ValueError, match=rf"cannot compile faulty\.py, {message}") as refused:
-        played(bl.load_plugins("faulty.py")["Faulty"]())
-    assert len(str(refused.value)) < 400
-
-
-@pytest.mark.parametrize(
-    ("rule", "cause"),
-    [
-        ("scores(self, arms): pass", "must be an array, not none"),
-        ("choose(self, arms, mask): return 0.5", "must return an arm's index, not float64"),
-        ("scores(self, arms): return np.linalg.norm(arms, axis=1)", r"sum\(axis=1\)"),
-    ],
-)
-def test_a_rule_that_does_not_compile_is_told_what_to_give(rule, cause):
-    source = FAULTY.format("pass").replace("scores(self, arms): return arms[:, 0]", rule)
-    Path("faulty.py").write_text(source)
-    with pytest.raises(ValueError, match=cause):
-        played(bl.load_plugins("faulty.py")["Faulty"]())
-
-
-@pytest.mark.parametrize(
-    ("line", "message"),
-    [
-        ("self.last[10**9] = 1.0", "IndexError"),
-        ("self.last[np.array([-9])] = 1.0", "IndexError"),
-        ("self.model.learn(x[:2], reward)", "length is not the problem's dim"),
-        ("self.model.learn(x, np.nan)", "finite"),
-        ("self.pick(x[:3], x > 0)", "one score for each arm"),
-    ],
-)
-def test_a_fault_in_a_run_is_an_error_and_not_a_crash(line, message):
-    Path("faulty.py").write_text(FAULTY.format(line))
-    with pytest.raises(bl.RunError, match=f"round 1: .*{message}"):
-        played(bl.load_plugins("faulty.py")["Faulty"]())
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_a_folder_holds_and_returns_everything():
     written = pd.read_csv("out/runs.csv", dtype=str)
     assert list(map(float, written["regret"])) == list(results.runs["regret"])
     manifest = json.loads(Path("out/manifest.json").read_text())
-    assert (manifest["format"], manifest["packages"]["numpy"]) == (2, np.__version__)
+    assert (manifest["format"], manifest["packages"]["numpy"]) == (3, np.__version__)
 
 
 def test_only_what_is_missing_is_computed(computed):
@@ -304,9 +304,9 @@ def test_two_commands_share_a_folder(spawn, straight_through):
     assert_frame_equal(bl.load("out").curves, straight_through, check_exact=True)
 
 
-@pytest.mark.parametrize("name", ["bandit", "regression"])
-def test_format_1_opens_whole(name, root, cli):
-    folder = Path(shutil.copytree(root / "tests" / "format_1" / name, "old"))
+@pytest.mark.parametrize("name", ["format_1/bandit", "format_1/regression", "format_2/bandit"])
+def test_an_earlier_format_opens_whole(name, root, cli):
+    folder = Path(shutil.copytree(root / "tests" / name, "old"))
     results = bl.load(folder)
     for file, table in (("runs.csv", results.runs), ("summary.csv", results.summary())):
         written = pd.read_csv(folder / file).astype(table.dtypes)
@@ -324,6 +324,15 @@ def test_format_1_resumes(root, cli, computed):
     assert set(computed) == {2}
     assert not (folder / "earlier").exists()
     assert_frame_equal(bl.load(folder).trace.query("seed < 2").reset_index(drop=True), before)
+
+
+def test_format_2_resumes(root, cli, computed):
+    folder = Path(shutil.copytree(root / "tests" / "format_2" / "bandit", "old"))
+    before = bl.load(folder).runs
+    assert cli("run", folder / "study.toml", "--seeds", 3, "--out", folder).returncode == 0
+    assert set(computed) == {2}
+    assert list(bl.load(folder).runs.query("seed < 2")["regret"]) == list(before["regret"])
+    assert_frame_equal(bl.load(folder / "earlier" / "1").runs, before)  # one label has changed
 
 
 def test_of_format_1_only_seqsew_is_computed_again(root, cli, computed):
@@ -355,7 +364,7 @@ def test_stored_runs_still_match_what_is_computed(name, root, cli):
 
 @pytest.mark.parametrize(
     ("manifest", "cause"),
-    [(None, "holds no results"), ("[", "damaged"), ('{"format": 3}', "upgrade")],
+    [(None, "holds no results"), ("[", "damaged"), ('{"format": 4}', "upgrade")],
 )
 def test_a_folder_that_cannot_be_opened_says_why(manifest, cause):
     if manifest:

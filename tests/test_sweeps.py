@@ -44,10 +44,10 @@ def lab():
 def test_a_wrappers_arguments_are_in_its_label_and_can_be_swept(lab):
     inner = bl.Linear(arms=[[1], [2]], theta=[1], noise_std=0, horizon=10)
     runs = bl.compare(lab["Taxed"](inner, bl.sweep(0, 0.25)), "second", seeds=1).runs
-    assert list(runs["env"]) == [f"Taxed({inner})", f"Taxed({inner}, tax=0.25)"]
+    assert list(runs["env"]) == [f"Taxed({inner}, tax=0)", f"Taxed({inner}, tax=0.25)"]
     assert runs[["tax", "reward"]].to_numpy().tolist() == [[0, 20], [0.25, 15]]
     by_hand = bl.compare([lab["Taxed"](inner, tax) for tax in (0, 0.25)], "second", seeds=1).runs
-    assert_frame_equal(by_hand, runs.drop(columns="tax"))
+    assert_frame_equal(by_hand.drop(columns="env"), runs.drop(columns=["env", "tax"]))
 
 
 def test_gymnasiums_wrappers_take_sweeps_and_swept_environments():
@@ -170,3 +170,29 @@ def test_a_sweep_that_cannot_be_is_refused(env, agent, cause):
 def test_an_endless_sweep_is_refused_before_it_is_listed():
     with pytest.raises(ValueError, match="more than 100,000"):
         bl.sweep(range(10**15))
+
+
+def test_a_swept_value_keeps_its_label_where_it_is_the_default():
+    env = bl.Linear(dim=bl.sweep(2), availability=bl.sweep(1))
+    agents = [bl.LinUCB(alpha=bl.sweep(0.1, 1)), bl.OFUL(bl.Ridge(bl.sweep(1, 2)))]
+    results = bl.compare(env, agents, seeds=2, horizon=5)
+    assert set(results.runs["env"]) == {"Linear(dim=2, horizon=5, availability=1)"}
+    assert list(results.summary()["agent"])[1:3] == ["LinUCB(alpha=1)", "OFUL(Ridge(reg=1))"]
+    for baseline, label in [
+        (bl.LinUCB(), "LinUCB(alpha=1)"),
+        (bl.LinUCB(alpha=1.0), "LinUCB(alpha=1)"),
+        ("oful", "OFUL(Ridge(reg=1))"),
+    ]:
+        assert set(results.versus(baseline)["baseline"]) == {label}
+    with pytest.raises(ValueError, match="unknown baseline"):
+        results.versus(bl.OFUL(delta=0.5))
+
+
+def test_a_function_that_is_given_a_sweep_is_told_how_to_take_it():
+    def instance(dim):
+        return bl.Linear(theta=np.ones(dim), horizon=5)
+
+    with pytest.raises(ValueError, match=r"@bl\.sweepable"):
+        instance(bl.sweep(2, 3))
+    runs = bl.compare(bl.sweepable(instance)(bl.sweep(2, 3)), bl.Uniform(), seeds=1).runs
+    assert list(runs["dim"]) == [2, 3]

@@ -8,9 +8,11 @@ import numba
 import numpy as np
 from numba.core import cgutils, imputils, types
 
-from banditlab._compiled.errors import refusal
+from banditlab._compiled.errors import BadAnswer, refusal
 from banditlab._compiled.jit import in_python, intrinsic
 from banditlab._core.validate import scalar
+
+_RESCALE = "rescale the data, or raise reg"
 
 
 @intrinsic
@@ -99,7 +101,9 @@ def _converter(dtype: Any) -> Callable[[Any], Any]:
             return context.compile_internal(builder, convert, signature, values)
 
         if not isinstance(array, types.Array | types.List):
-            raise refusal(f"scores, predictions and the like must be an array, not {array}")
+            raise refusal(
+                f"scores, predictions and the like must be an array, not {array}", "return one"
+            )
         return result(array), emit
 
     return converted
@@ -137,21 +141,30 @@ def has_items(typing: Any, values: Any, count: Any) -> Any:
     return types.boolean(values, types.intp), emit
 
 
-@in_python(lambda value: scalar("the oracle's answer", value))
+def _finite_answer(given: float) -> float:
+    if not abs(given) < np.inf:
+        raise BadAnswer("the oracle's answer is not finite", "predict regret_bound", _RESCALE)
+    return given
+
+
+def _as_number_in_python(value: Any) -> float:
+    return scalar(
+        "the oracle's answer", _finite_answer(value) if isinstance(value, float) else value
+    )
+
+
+@in_python(_as_number_in_python)
 @intrinsic
 def as_number(typing: Any, value: Any) -> Any:
     """What a user's oracle gave, as a finite float."""
 
-    def convert(given: float) -> float:
-        if not abs(given) < np.inf:
-            raise ValueError("the oracle's answer is not finite; rescale the data, or raise reg")
-        return given
-
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return context.compile_internal(builder, convert, signature, values)
+        return context.compile_internal(builder, _finite_answer, signature, values)
 
     if not isinstance(value, types.Integer | types.Float):
-        raise refusal(f"the oracle must answer with a number here, not {value}")
+        raise refusal(
+            f"the oracle must answer with a number here, not {value}", "return float(...)"
+        )
     return types.float64(types.float64), emit
 
 
@@ -159,5 +172,7 @@ def as_number(typing: Any, value: Any) -> Any:
 @intrinsic
 def as_index(typing: Any, value: Any) -> Any:
     if not isinstance(value, types.Integer):
-        raise refusal(f"choose must return an arm's index, not {value}")
+        raise refusal(
+            f"choose must return an arm's index, not {value}", "return int(...) on every path"
+        )
     return types.intp(types.intp), lambda context, builder, signature, values: values[0]

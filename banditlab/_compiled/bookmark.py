@@ -9,9 +9,10 @@ from numba.core import cgutils, types
 
 from banditlab._compiled.arrays import address
 from banditlab._compiled.classes import compiled
+from banditlab._compiled.fields import keep_counting
 from banditlab._compiled.instances import slots_of
 from banditlab._compiled.jit import intrinsic
-from banditlab._compiled.lowering import Function, keep_counting
+from banditlab._compiled.lowering import Function
 from banditlab._compiled.shapes import SLOT_BYTES, Parts
 from banditlab._compiled.slots import Slots
 
@@ -63,19 +64,18 @@ def _extent(place: int, size: int) -> tuple[int, int]:
 
 @compiled
 class Bookmark:
-    """It follows an object until Python sets one of its arrays or parts, which moves its memory.
+    """Copies what one method of an object can reach, but for the array `scratch`, and random
+    generators unless asked for them. It holds the arrays that may be replaced until `release`."""
 
-    `replaceable` are the slots of arrays that may be replaced. It holds those until `release`.
-    """
+    def __init__(self, thing: Any, method: str, generators: bool, scratch: Any) -> None:
+        self.thing, self._asked = thing, (method, generators, scratch)
 
-    def __init__(
-        self, regions: list[tuple[int, int]], replaceable: list[int], memory: list[Slots]
-    ) -> None:
-        self._memory = memory  # so that the addresses stay good
-        self.replaceable = np.array(replaceable, dtype=np.int64)
-        self.held = np.zeros(len(replaceable), dtype=np.int64)
-        self.regions = np.array(regions, dtype=np.int64).reshape(-1, 2)
-        self.saved = np.empty(0, dtype=np.uint8)
+    def _before_freezing(self) -> None:
+        if (found := _regions(self.thing, *self._asked)) is None:
+            raise ValueError("it has changed in mid-run, so that its choice cannot be taken back")
+        self.regions = np.array(found[0], dtype=np.int64).reshape(-1, 2)
+        self.replaceable = np.array(found[1], dtype=np.int64)
+        self.held, self.saved = np.zeros_like(self.replaceable), np.empty(0, dtype=np.uint8)
 
     def mark(self) -> None:
         self.release()
@@ -113,10 +113,12 @@ class Counters:
     """Adds 1 to the same whole-number field of several compiled objects."""
 
     def __init__(self, things: list[Any], name: str) -> None:
-        self._memory = [thing._slots for thing in things]
-        places = [slots.address + slots.shape.offsets[name] for slots in self._memory]
+        self.things, self._name, self.value = tuple(things), name, np.zeros(1, dtype=np.int64)
+
+    def _before_freezing(self) -> None:
+        memory: list[Any] = [slots_of(thing) for thing in self.things]
+        places = [slots.address + slots.shape.offsets[self._name] for slots in memory]
         self.places = np.array(places, dtype=np.int64)
-        self.value = np.zeros(1, dtype=np.int64)
 
     def advance(self) -> None:
         for at in range(len(self.places)):
@@ -125,14 +127,21 @@ class Counters:
 
 
 def bookmark(thing: Any, method: str, *, generators: bool, scratch: Any) -> Bookmark | None:
-    """None if the object is not compiled, or if copying memory cannot undo the method.
+    """None if the object is not compiled, or if copying memory cannot undo the method."""
+    can_undo = _regions(thing, method, generators, scratch) is not None
+    return Bookmark(thing, method, generators, scratch) if can_undo else None
 
-    It leaves out the array `scratch`, and random generators unless asked for them.
-    """
+
+def _regions(
+    thing: Any, method: str, generators: bool, scratch: Any
+) -> tuple[list[tuple[int, int]], list[int]] | None:
+    """Each place with its size; and the slots of the arrays that may be replaced."""
     if not slots_of(thing):
         return None
     family = list(_with_parts(thing))
     reached = _reach([member._slots.shape for member in family], method)
+    if any(_needs_python(member._slots, reached) for member in family):
+        return None
     regions, replaceable = [], []
     for member in family:
         slots = member._slots
@@ -156,7 +165,15 @@ def bookmark(thing: Any, method: str, *, generators: bool, scratch: Any) -> Book
                 regions += [(outer, 16), (inner, 32)] * generators
             elif not isinstance(kind, _CONSTANTS):
                 return None
-    return Bookmark(regions, replaceable, [member._slots for member in family])
+    return regions, replaceable
+
+
+def _needs_python(slots: Slots, reached: set[str]) -> bool:
+    """What Python changes is in no slot; and once it replaces a part, the places are others."""
+    blueprint = slots.shape.blueprint
+    return any(
+        name in reached and method.request == "call" for name, method in blueprint.in_python.items()
+    ) or any(blueprint.may_replace(name, is_list=name in slots.lists) for name in slots.parts)
 
 
 def _is_numbers(kind: Any) -> bool:
@@ -167,10 +184,8 @@ def _is_numbers(kind: Any) -> bool:
 
 def _with_parts(thing: Any) -> Iterator[Any]:
     yield thing
-    for name, kind in thing._slots.shape.kinds.items():
-        if isinstance(kind, Parts):
-            for part in getattr(thing, name) if kind.several else [getattr(thing, name)]:
-                yield from _with_parts(part)
+    for part in thing._slots.all_parts():
+        yield from _with_parts(part)
 
 
 def _reach(shapes: list[Any], method: str) -> set[str]:

@@ -20,13 +20,20 @@ _KEPT_BYTES = 500 * 2**20
 _CHECKSUM = hashlib.sha256().digest_size
 
 
-def folder() -> Path:
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
-    return Path(chosen, "banditlab") if chosen else platformdirs.user_cache_path("banditlab")
+def folder() -> Path | None:
+    """None for a user without a home directory."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen, "banditlab")
+    with contextlib.suppress(RuntimeError, KeyError, OSError):
+        path = platformdirs.user_cache_path("banditlab")
+        return path if path.is_absolute() else None  # older versions leave the ~ as it is
+    return None
 
 
 def fetch(key: str) -> bytes | None:
-    path = folder() / f"{key}{_SUFFIX}"
+    if (directory := folder()) is None:
+        return None
+    path = directory / f"{key}{_SUFFIX}"
     try:
         stored = path.read_bytes()
     except OSError:
@@ -38,12 +45,14 @@ def fetch(key: str) -> bytes | None:
 
 
 def store(key: str, content: bytes) -> None:
+    if (directory := folder()) is None:
+        return
     with contextlib.suppress(OSError):
-        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        scratch = folder() / f"{uuid.uuid4().hex}{_SUFFIX}"
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        scratch = directory / f"{uuid.uuid4().hex}{_SUFFIX}"
         scratch.write_bytes(_checksum(key, content) + content)
-        scratch.replace(folder() / f"{key}{_SUFFIX}")
-    _prune(folder())
+        scratch.replace(directory / f"{key}{_SUFFIX}")
+    _prune(directory)
 
 
 def _checksum(key: str, content: bytes) -> bytes:

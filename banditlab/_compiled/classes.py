@@ -1,14 +1,15 @@
 """`compiled`, and the `start` that leaves a recipe as it is."""
 
-import copy
 import dataclasses
 import functools
 from typing import Any, TypeVar
 
 import numpy as np
 
+from banditlab._compiled.calls import our_helper_class
+from banditlab._compiled.copies import faithful_copy
 from banditlab._compiled.faces import face_class
-from banditlab._compiled.instances import helper_class, is_compiled, state_of, thaw
+from banditlab._compiled.instances import is_compiled, state_of, thaw
 from banditlab._compiled.routines import is_ours
 from banditlab._core.component import Component, is_recipe
 from banditlab._core.problem import Problem, checked
@@ -22,7 +23,10 @@ def compiled(cls: _Class) -> _Class:
 
     The methods may use NumPy arrays, numbers, a `numpy.random.Generator`, plain functions of your
     own, and other compiled objects: the subset of Python that Numba compiles. Each attribute is
-    set in `start`, and keeps its type. An object that holds a plain Python learner runs as Python.
+    set in `start`, and keeps its type. A rare, heavy step can stay in Python, under `@python`.
+
+    What does not compile runs as Python, after a line that says why. A study compares the machine
+    code with plain Python at a few rounds, and fails if they differ.
 
     Example:
         >>> import banditlab as bl
@@ -49,7 +53,7 @@ def compiled(cls: _Class) -> _Class:
     if hasattr(cls, "learn"):
         start_on_a_copy(cls)
     if is_ours(cls) and not hasattr(cls, "start"):  # its methods may have no Python form
-        cls.__new__ = lambda own, *_, **__: object.__new__(helper_class(own))  # type: ignore[assignment]
+        cls.__new__ = lambda own, *_, **__: object.__new__(our_helper_class(own))  # type: ignore[assignment]
     return cls
 
 
@@ -91,7 +95,7 @@ def _copy(recipe: Any, problem: Problem, seed: int) -> Any:
         if isinstance(state.get(name), int | np.number):  # so that reg=1 compiles as reg=1.0 does
             state[name] = float(state[name])
     if not isinstance(recipe, Component):
-        state.update(copy.deepcopy({name: v for name, v in state.items() if _may_change(v)}))
+        state.update(faithful_copy({name: v for name, v in state.items() if _may_change(v)}))
     if hasattr(learner, "_seed"):
         learner._seed(seed)
     return learner

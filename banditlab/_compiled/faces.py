@@ -1,16 +1,15 @@
 """What Python sees of a started agent or oracle: its own methods, behind checks of their input."""
 
 import functools
-import inspect
 import operator
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from banditlab._compiled.instances import Live, caller, is_compiled, live_class, slots_of
-from banditlab._compiled.shapes import Shape
-from banditlab._compiled.units import OFFERED
+from banditlab._compiled.calls import invoke
+from banditlab._compiled.instances import Live, is_compiled, live_class, slots_of
+from banditlab._compiled.routines import is_ours
 from banditlab._core.validate import (
     all_available,
     available_arms,
@@ -46,31 +45,7 @@ class _Face(Live):
         return (vector if is_vector else rows)(name, array, self._dim)
 
     def _ask(self, name: str, *arguments: Any, **named: Any) -> Any:
-        slots = slots_of(self) if self._slots is None else self._slots
-        if slots and (call := _compiled(slots.shape, name, *named)):
-            return call(slots.address, *arguments, *named.values())
-        method, dropped = raw_method(self._written_as, name)
-        kept = {key: _own(value) for key, value in named.items() if key not in dropped}
-        return method(self, *map(_own, arguments), **kept)
-
-
-@functools.cache
-def _compiled(shape: Shape, name: str, *keywords: str) -> Callable[..., Any] | None:
-    method = shape.blueprint.methods.get(name)
-    is_python = method is None or hasattr(method.function, "is_python")
-    return None if is_python else caller(shape, name, keywords, lends=True)
-
-
-def _own(value: Any) -> Any:
-    """Python code may keep or change the arrays that it is given."""
-    return value.copy() if type(value) is np.ndarray else value
-
-
-@functools.cache
-def raw_method(cls: type, name: str) -> tuple[Any, frozenset[str]]:
-    """A method as it was written, and the offered keywords that it does not take."""
-    method = getattr(cls, name)
-    return method, OFFERED.difference(inspect.signature(method).parameters)
+        return invoke(self, name, arguments, named, lends=True)
 
 
 def _predict(self: _Face, x: Any, *more: Any, **named: Any) -> Any:
@@ -90,9 +65,30 @@ def _solve(self: _Face, v: Any) -> Any:
 
 def _fit(self: _Face, x: Any, y: Any, weight: Any = None, **named: Any) -> None:
     """Learn that the features x came with the target y: one example, or (n, d) and (n,)."""
+    _give_examples(self, "learn", x, y, weight, named)
+
+
+def _forget(self: _Face, x: Any, y: Any, weight: Any = None) -> None:
+    """Take back a `learn` with the same arguments."""
+    _give_examples(self, "forget", x, y, weight, {})
+
+
+def _merge(self: _Face, other: Any) -> None:
+    """Learn all that another model has learnt. Its regulariser is left out."""
+    if not (isinstance(other, Model) and hasattr(other, "_evidence")):
+        raise ValueError(
+            "merge needs a started Ridge or Forward, with reg above 0 and no discount, "
+            f"not {other!r:.60}"
+        )
+    self._written_as.merge(self, other)  # type: ignore[attr-defined]
+
+
+def _give_examples(
+    self: _Face, name: str, x: Any, y: Any, weight: Any, named: dict[str, Any]
+) -> None:
     if (x.ndim if type(x) is np.ndarray else finite_array("x", x).ndim) != 2:
         weighted = () if weight is None else (number("weight", weight, at_least=0),)
-        self._ask("learn", self._points("x", x, (1,)), scalar("y", y), *weighted, **named)
+        self._ask(name, self._points("x", x, (1,)), scalar("y", y), *weighted, **named)
     elif (features := finite_array("x", x, copy=False)).shape != (0, self._dim) or np.size(y):
         batch = [rows("x", features, self._dim), vector("y", y, len(features))]
         if weight is not None:
@@ -100,10 +96,10 @@ def _fit(self: _Face, x: Any, y: Any, weight: Any = None, **named: Any) -> None:
             batch.append(vector("weight", every, len(features)))
             number("each weight", batch[-1].min(), at_least=0)
         if getattr(self, "_learns_batches", False):
-            self._ask("learn", *batch, **named)
+            self._ask(name, *batch, **named)
         else:
             for example in zip(*batch, strict=True):
-                self._ask("learn", *example, **named)
+                self._ask(name, *example, **named)
 
 
 def _sample(self: _Face, rng: np.random.Generator) -> Any:
@@ -191,6 +187,9 @@ def face_class(cls: type, lacks: frozenset[str]) -> type:
         for name, method in face._guarded.items()
         if hasattr(cls, name) and name not in unguarded
     }
+    # A user's method of these names may take anything.
+    for name, method in {"forget": _forget, "merge": _merge}.items():
+        members |= {name: method} if is_ours(getattr(cls, name, object)) else {}
     members |= {name: _Absent() for name in lacks}
     members |= {"_written_as": cls, "_lacks": lacks, "_remake": (face_class, cls, lacks)}
     return live_class(cls, (face, cls), members)

@@ -5,26 +5,25 @@ then read from the slots; its other arrays are shared with them.
 """
 
 import functools
-import inspect
-import weakref
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
-from numba.core import types
 
-from banditlab._compiled import errors
-from banditlab._compiled.jit import by_types
-from banditlab._compiled.routines import is_ours
-from banditlab._compiled.shapes import SLOT_BYTES, Instance, Parts, Shape, blueprint_of
+from banditlab._compiled import bytecode, fixed, places
+from banditlab._compiled.errors import CompileError, Place
+from banditlab._compiled.fallback import run_as_python
+from banditlab._compiled.interpreter import here
+from banditlab._compiled.routines import routine_of
+from banditlab._compiled.shapes import Blueprint, Parts, Shape, blueprint_of
 from banditlab._compiled.slots import Slots, other_kind, plain_kind, readers
-from banditlab._compiled.units import Call, forwarder, unit_for
-from banditlab._core.validate import BE_FINITE, LARGEST
 
 # Text and None are held for users alone: as options of ours, each would need its own machine code.
 _ALWAYS_HELD = (np.ndarray, np.random.Generator)
-_NOT_FINITE = f"the features must {BE_FINITE}"
 _shapes: dict[object, Shape] = {}
+
+_Blueprints = dict[tuple[type, frozenset[str]], Blueprint]
 
 
 class Live:
@@ -41,6 +40,12 @@ class Live:
     def __reduce_ex__(self, protocol: Any) -> Any:
         return _blank, self._remake, state_of(self)
 
+    def _before_freezing(self) -> None:
+        """Its parts have their slots, and it is about to get its own."""
+
+    def _after_assigning(self, name: str) -> None:
+        """Someone else's code has set an attribute of a built-in object."""
+
 
 def _blank(make: Callable[..., type], *arguments: Any) -> Any:
     return object.__new__(make(*arguments))
@@ -49,7 +54,11 @@ def _blank(make: Callable[..., type], *arguments: Any) -> Any:
 def state_of(thing: Any) -> dict[str, Any]:
     state = dict(vars(thing))
     slots = state.pop("_slots", None)
-    return state | {name: getattr(thing, name) for name in (slots.moved if slots else ())}
+    for name in sorted(slots.moved) if slots else ():
+        value, inherited = getattr(thing, name), slots.of_the_class.get(name)
+        if not (value is inherited or (isinstance(value, int | float) and value == inherited)):
+            state[name] = value
+    return state
 
 
 @functools.cache
@@ -70,119 +79,112 @@ def _methods(cls: type) -> list[str]:
 
 
 def live_class(cls: type, bases: tuple[type, ...], members: dict[str, Any]) -> type:
-    about = {"__module__": cls.__module__, "__qualname__": cls.__qualname__, "__doc__": cls.__doc__}
+    about: dict[str, Any] = {
+        "__module__": cls.__module__,
+        "__qualname__": cls.__qualname__,
+        "__doc__": cls.__doc__,
+    }
+    hooks = ("_before_freezing", "_after_assigning")
+    about |= {name: getattr(cls, name) for name in hooks if hasattr(cls, name)}
+    if fixed.fixed_names(getattr(cls, "_written_as", cls)):
+        about |= {"__setattr__": _assign, "__delattr__": _delete}
     return type(cls)(cls.__name__, bases, about | members)
 
 
 @functools.cache
-def helper_class(cls: type) -> type:
-    """Our own helpers run compiled when Python calls them; a user's run as Python then."""
-
-    def method(name: str) -> Any:
-        def call(self: Any, *arguments: Any, **named: Any) -> Any:
-            if slots := slots_of(self) if self._slots is None else self._slots:
-                compiled = caller(slots.shape, name, tuple(named))
-                return compiled(slots.address, *arguments, *named.values())
-            return getattr(cls, name)(self, *arguments, **named)
-
-        return call
-
-    public = [n for n in dir(cls) if n[0] != "_" and inspect.isfunction(getattr(cls, n))]
-    members = {name: method(name) for name in public if is_ours(cls)}
-    return live_class(
-        cls, (Live, cls), members | {"_written_as": cls, "_remake": (helper_class, cls)}
-    )
+def _helper_class(cls: type) -> type:
+    return live_class(cls, (Live, cls), {"_written_as": cls, "_remake": (_helper_class, cls)})
 
 
-@functools.cache
-def caller(
-    shape: Shape, name: str, keywords: tuple[str, ...] = (), lends: bool = False
-) -> Callable[..., Any]:
-    """Calls a method, given an object's address and the arguments.
-
-    Arrays that a user `lends` are read-only, and must be finite.
-    """
-
-    def find(kinds: tuple[Any, ...]) -> Any:
-        arguments = tuple(
-            kind.copy(readonly=True) if lends and isinstance(kind, types.Array) else kind
-            for kind in kinds[1:]
-        )
-        routine = forwarder(Call(name, arguments, keywords), guard=_finite if lends else None)
-        given = Instance(shape, ()), *arguments
-        return unit_for(routine, given, for_python=True).code.entry_point
-
-    return by_types(find)
-
-
-def _finite(array: Any) -> Any:
-    are_finite = True
-    for value in array.flat:
-        are_finite &= abs(value) < LARGEST
-    if not are_finite:
-        raise ValueError(_NOT_FINITE)
-    return array
-
-
-def slots_of(thing: Any) -> Slots | None:
+def slots_of(thing: Any, blueprints: _Blueprints | None = None) -> Slots | None:
     """Made on first use. None if the object, or a learner that it holds, is plain Python."""
     slots = thing._slots if isinstance(thing, Live) else None
     cls: Any = thing._written_as if isinstance(thing, Live) else type(thing)
     if slots is None and is_compiled(cls):
         if not isinstance(thing, Live):
-            object.__setattr__(thing, "__class__", helper_class(cls))
+            object.__setattr__(thing, "__class__", _helper_class(cls))
         vars(thing)["_slots"] = False  # for now, in case one of its parts holds it in turn
         try:
-            slots = _freeze(thing)
+            slots = _freeze(thing, {} if blueprints is None else blueprints)
         finally:
             vars(thing)["_slots"] = slots
     return slots or None
 
 
-def _freeze(thing: Any) -> Slots | bool:
-    blueprint = blueprint_of(thing._written_as, thing._lacks)
+def _freeze(thing: Any, blueprints: _Blueprints) -> Slots | bool:
+    if (made_from := (thing._written_as, thing._lacks)) not in blueprints:
+        blueprints[made_from] = blueprint_of(*made_from)
+        places.introduce(blueprints[made_from].users_routines)
+    blueprint = blueprints[made_from]
+    thing._before_freezing()
     values = blueprint.constants | vars(thing)
     del values["_slots"]
-    kinds, parts, users_names = {}, [], () if blueprint.is_ours else blueprint.names
+    kinds, users_names = {}, () if blueprint.is_ours else blueprint.names
     for name, value in values.items():
         kind = plain_kind(value)
-        if kind is None and (held := _learners(value)):
-            if all([slots_of(part) for part in held]):  # noqa: C419 (each must be looked at)
-                kind = Parts(tuple(part._slots.shape for part in held), held is value)
-                parts += held
+        if kind is None and (held := learners_in(value)):
+            if all([slots_of(part, blueprints) for part in held]):  # noqa: C419 (each must be tried)
+                kind = Parts(
+                    tuple(dict.fromkeys(part._slots.shape for part in held)), held is value
+                )
             elif name in blueprint.names:
                 return False
         elif kind is None and (isinstance(value, _ALWAYS_HELD) or name in users_names):
             kind = other_kind(value)
         if kind is not None:
             kinds[name] = kind
-    # Numba's types are slow to hash, and there is only one of each.
-    codes = [getattr(kind, "_code", kind) for kind in kinds.values()]
-    if (identity := (blueprint.identity, *kinds, *codes)) not in _shapes:
-        unheld = blueprint.names.intersection(values).difference(kinds)
-        left_out = {name: f"a {type(values[name]).__name__}" for name in unheld}
-        _shapes[identity] = Shape(blueprint, kinds, left_out)
-    slots = Slots(_shapes[identity], values)
-    for part in parts:
-        part._slots.owners.append(weakref.ref(thing))
+    shape, watches = _shape(blueprint, kinds, values), blueprint.watches
+    if not blueprint.is_ours:
+        # Read again, since Numba keeps one type for all functions that compile alike.
+        held_routines = [routine_of(values[n]) for n, k in kinds.items() if hasattr(k, "routine")]
+        places.introduce(held_routines)
+        routines = [*blueprint.users_routines, *held_routines]
+        if refusal := shape.refusal or _frozen_though_shared(routines, thing):
+            run_as_python(blueprint.name, refusal)
+            return False
+        watches = [*watches, *(watch for routine in held_routines for watch in routine.watches)]
+    slots = Slots(thing, shape, values, watches)
     for name in slots.moved:
         vars(thing).pop(name, None)
     object.__setattr__(thing, "__class__", _reading_class(thing.__class__, slots.shape))
     return slots
 
 
-def thaw(thing: Any) -> None:
-    """Back to Python's own attributes, until the next compiled call."""
-    if slots := thing._slots:
-        state = state_of(thing)
-        object.__setattr__(thing, "__class__", type(thing).__base__)
-        object.__setattr__(thing, "__dict__", state)
-        for owner in slots.owners:
-            if (alive := owner()) is not None:
-                thaw(alive)
+def _shape(blueprint: Blueprint, kinds: dict[str, Any], values: dict[str, Any]) -> Shape:
+    # Numba's types are slow to hash, and there is only one of each.
+    codes = frozenset((name, getattr(kind, "_code", kind)) for name, kind in kinds.items())
+    if (identity := (blueprint.identity, codes)) not in _shapes:
+        unheld = blueprint.names.intersection(values).difference(kinds)
+        left_out = {name: f"a {type(values[name]).__name__}" for name in unheld}
+        _shapes[identity] = Shape(blueprint, kinds, left_out)
+    return _shapes[identity]
 
 
-def _learners(value: Any) -> Any:
+def _frozen_though_shared(routines: list[Any], thing: Any) -> CompileError | None:
+    for routine, name, array in (found for one in routines for found in one.frozen_arrays()):
+        for attribute, own in arrays_of(thing):
+            if own.flags.writeable and np.may_share_memory(array, own):
+                code = routine.function.__code__
+                return CompileError(
+                    f"{name} is also the attribute {attribute}, which may change, and compiled "
+                    "code would keep a frozen copy",
+                    f"write a method that reads self.{attribute}",
+                    Place(code.co_filename, bytecode.line_that_names(code, name)),
+                )
+    return None
+
+
+def arrays_of(thing: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """Its own, and those of its compiled parts."""
+    for name, value in state_of(thing).items():
+        for item in value if type(value) in (list, tuple) else [value]:
+            if isinstance(item, np.ndarray):
+                yield name, item
+            elif isinstance(item, Live) and item._slots:
+                yield from ((f"{name}.{inner}", array) for inner, array in arrays_of(item))
+
+
+def learners_in(value: Any) -> Any:
     """The started or compiled objects that a field consists of. A recipe is not one."""
     items = value if type(value) in (list, tuple) else [value]
     for item in items:
@@ -190,20 +192,98 @@ def _learners(value: Any) -> Any:
             marked, learns = hasattr(type(item), "_compiled"), hasattr(item, "learn")
             if not (marked or learns) or (marked and hasattr(item, "start")):
                 return None
-    if 8 * len(items) > SLOT_BYTES:
-        raise errors.CompileError(
-            f"a compiled object can hold a sequence of at most {SLOT_BYTES // 8} others, not "
-            f"{len(items)}; hold several sequences, or remove @compiled"
-        )
+            if isinstance(item, type):
+                return None
     return items
+
+
+def owners_of(thing: Any) -> list[Any]:
+    """It, and every compiled object that holds it, however deep."""
+    found = [thing]
+    for one in found:  # it grows as owners are found
+        owners = (owner() for owner in one._slots.owners)
+        found += [owner for owner in owners if owner is not None and owner._slots]
+    return found
+
+
+def _is_in_use(thing: Any) -> bool:
+    """Whether machine code that can reach its slots is waiting for a Python method."""
+    waiting = {id(owner) for caller in here.callers for owner in owners_of(caller)}
+    return bool(waiting) and any(id(owner) in waiting for owner in owners_of(thing))
+
+
+def thaw(thing: Any) -> None:
+    """Back to Python's own attributes, until the next compiled call; or as soon as may be."""
+    if thing._slots and _is_in_use(thing):
+        for owner in owners_of(thing):
+            owner._slots.is_outdated, owner._slots.is_settled = True, False
+    elif thing._slots:
+        for owner in owners_of(thing):
+            if owner._slots:
+                state = state_of(owner)
+                object.__setattr__(owner, "__class__", type(owner).__base__)
+                object.__setattr__(owner, "__dict__", state)
+
+
+def is_current(slots: Slots) -> bool:
+    return not slots.is_outdated and all(watch.holds() for watch in slots.watches)
+
+
+def current_slots(thing: Any) -> Slots | None:
+    """Made anew if Python has changed what they rest on. Until they can be, it runs as Python."""
+    slots: Slots | None = thing._slots
+    if here.changed and any(thing in owners_of(one) for one in here.changed.values()):
+        return None
+    if slots and not is_current(slots):
+        if _is_in_use(thing):
+            return None
+        _thaw_outdated(thing)
+    return slots_of(thing) if thing._slots is None else thing._slots or None
+
+
+def _thaw_outdated(thing: Any) -> None:
+    if (slots := thing._slots) and not is_current(slots):
+        for part in slots.all_parts():
+            _thaw_outdated(part)
+        thaw(thing)
 
 
 @functools.cache
 def _reading_class(cls: type, shape: Shape) -> type:
-    return live_class(cls, (cls,), readers(shape) | {"__setattr__": _write})
+    writers = {"__setattr__": _assign, "__delattr__": _delete}
+    return live_class(cls, (cls,), readers(shape) | writers)
 
 
-def _write(thing: Any, name: str, value: Any) -> None:
-    if not thing._slots.set_number(name, value):
-        thaw(thing)
-        setattr(thing, name, value)
+def _assign(thing: Any, name: str, value: Any) -> None:
+    is_by_us = sys._getframe(1).f_globals.get("__name__", "").startswith("banditlab.")
+    (write if is_by_us else write_for_user)(thing, name, value)
+
+
+def write_for_user(thing: Any, name: str, value: Any) -> None:
+    fixed.check_assignment(thing, name, value)
+    write(thing, name, value)
+    thing._after_assigning(name)
+
+
+def write(thing: Any, name: str, value: Any) -> None:
+    if slots := thing._slots:
+        if name not in slots.untold and slots.set_number(name, value):
+            return
+        is_computed = isinstance(getattr(thing._written_as, name, None), property)
+        if not is_computed and here.callers and _is_in_use(thing):
+            vars(thing)[name], here.changed[id(thing)] = value, thing
+            slots.untold.add(name)
+            for owner in owners_of(thing):
+                owner._slots.is_settled = False
+            return
+        if not is_computed:
+            thaw(thing)
+    object.__setattr__(thing, name, value)
+
+
+def _delete(thing: Any, name: str) -> None:
+    fixed.check_assignment(thing, name, NotImplemented)
+    thaw(thing)
+    if thing._slots and name in thing._slots.shape.kinds:
+        raise AttributeError(f"{name} cannot be deleted while compiled code is using it")
+    object.__delattr__(thing, name)

@@ -8,38 +8,59 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
 from numba._dispatcher import compute_fingerprint
-from numba.core import cgutils, types
 
-from banditlab._compiled import lowering  # noqa: F401 (it registers itself with Numba)
+from banditlab._compiled import lowering, places  # noqa: F401 (the first registers itself with Numba)
+from banditlab._compiled.errors import BadAnswer
+from banditlab._compiled.interpreter import Pending, here
 from banditlab._compiled.routines import Style, routine_of
 from banditlab._compiled.units import unit_for
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def by_types(find: Callable[[tuple[Any, ...]], Any]) -> Callable[..., Any]:
-    """Calls what `find` returns for the types of the arguments. It asks once for each list."""
+def by_types(find: Callable[[tuple[Any, ...]], Any]) -> Callable[[tuple[Any, ...]], Any]:
+    """Gives what `find` returns for the types of some arguments. It asks once for each list."""
     found: dict[object, Any] = {}
 
-    def call(*arguments: Any) -> Any:
+    def look_up(arguments: tuple[Any, ...]) -> Any:
         try:
             key = compute_fingerprint(arguments)
         except NotImplementedError:  # it knows only arrays, numbers and tuples
             key = tuple(map(numba.typeof, arguments))
         if key not in found:
             found[key] = find(tuple(map(numba.typeof, arguments)))
-        return found[key](*arguments)
+        return found[key]
 
-    return call
+    return look_up
+
+
+def as_from_python(error: Exception | None) -> BaseException | None:
+    """What to raise once machine code has ended, with this error or with none."""
+    pending, here.error, place = here.error, None, places.take()
+    if not here.callers:
+        here.retired.clear()
+    if error is None:  # a compiled `try` may catch an error, but not Ctrl-C
+        return None if isinstance(pending, Exception) else pending
+    if isinstance(error, Pending):
+        return pending
+    own = ValueError(error.fault) if place and isinstance(error, BadAnswer) else error
+    return places.raised_at(own, *place) if place else error
 
 
 def _always_compiled(function: _Function, style: Style) -> _Function:
     def find(kinds: tuple[Any, ...]) -> Any:
         return unit_for(routine_of(call), kinds, for_python=True).code.entry_point
 
-    call: Any = functools.wraps(function)(by_types(find))
+    look_up = by_types(find)
+
+    def run(*arguments: Any) -> Any:
+        try:
+            return look_up(arguments)(*arguments)
+        except Pending as error:
+            raise as_from_python(error) or error from None
+
+    call: Any = functools.wraps(function)(run)
     call.style = style
     return cast(_Function, call)
 
@@ -68,21 +89,3 @@ def in_python(function: Callable[..., Any]) -> Callable[[_Function], _Function]:
         return instructions
 
     return attach
-
-
-@intrinsic
-def hear_signals(typing: Any) -> Any:
-    """Raises what Python's handler does, such as KeyboardInterrupt. It waits for the GIL."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        python, kind = context.get_python_api(builder), ir.FunctionType(ir.IntType(32), [])
-        held = python.gil_ensure()
-        failed = builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals"), []
-        )
-        python.gil_release(held)
-        with cgutils.if_unlikely(builder, cgutils.is_true(builder, failed)):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return types.none(), emit

@@ -1,38 +1,44 @@
 """Teaches Numba to call routines, and to use the fields, methods and parts of compiled objects."""
 
+import functools
 import inspect
 from typing import Any
 
-from llvmlite import ir as llvm
-from numba.core import cgutils, errors, imputils, ir, rewrites, types, typing
+import numba
+from numba.core import cgutils, imputils, registry, types, typing
 from numba.core.typing import templates
 from numba.extending import (
     lower_builtin,
     lower_getattr_generic,
-    lower_setattr_generic,
     models,
     register_model,
     typeof_impl,
 )
 
+from banditlab._compiled import fields
 from banditlab._compiled.errors import CompileError, refusal
-from banditlab._compiled.routines import Routine
+from banditlab._compiled.routines import Routine, Vectorised
 from banditlab._compiled.shapes import Instance, instances_in
 from banditlab._compiled.units import Call, Import, link, note_imports, selector, unit_for
 from banditlab._core.validate import suggest
 
+_NO_SUCH_METHOD = "an object was replaced by one that lacks a method that compiled code calls"
+_ufuncs: list[Any] = []  # Numba refers to them weakly
+
 
 class _Callable(types.Callable):  # type: ignore[misc]
     """Typed by `resolve`, and turned into instructions by `emit`."""
+
+    may_take_long = True
 
     def get_call_type(self, context: Any, arguments: Any, named: Any) -> Any:
         plain = tuple(map(types.unliteral, arguments))
         try:
             signature = self.resolve(plain, {k: types.unliteral(v) for k, v in dict(named).items()})
         except CompileError as error:
-            if error.cause is None:
+            if error.place:
                 raise
-            raise refusal(error.cause) from None
+            raise refusal(error.cause, error.cure) from None
         return signature
 
     def get_call_signatures(self) -> Any:
@@ -53,6 +59,7 @@ class Function(_Callable):
 
     def __init__(self, routine: Routine, owner: Instance | None = None) -> None:
         self.routine, self.bound = routine, () if owner is None else (owner,)
+        self.may_take_long = routine.style != "inlined"
         super().__init__(f"Function_{routine.digest}")
 
     @property
@@ -65,7 +72,10 @@ class Function(_Callable):
         try:
             form.bind(*arguments, **named)
         except TypeError as error:
-            raise refusal(f"{self.routine.function.__qualname__}: {error}") from None
+            raise refusal(
+                f"{self.routine.function.__qualname__}: {error}", "mend the call"
+            ) from None
+        form = _without_keyword_only(form)
         folded = typing.fold_arguments(
             form,
             arguments,
@@ -85,6 +95,17 @@ class Function(_Callable):
         return context.call_internal(builder, code.fndesc, code.signature, given)
 
 
+def _without_keyword_only(form: inspect.Signature) -> inspect.Signature:
+    """Numba mixes those up. The call is known to bind, so a default is safe to give each."""
+    plain = [
+        p.replace(kind=p.POSITIONAL_OR_KEYWORD, default=None if p.default is p.empty else p.default)
+        if p.kind is p.KEYWORD_ONLY
+        else p
+        for p in form.parameters.values()
+    ]
+    return inspect.Signature(plain)
+
+
 class _PartMethod(_Callable):
     """A method that is called through its object's table."""
 
@@ -99,13 +120,24 @@ class _PartMethod(_Callable):
     def resolve(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> Any:
         given = (*arguments, *named.values())
         if instances_in(given) or any(isinstance(kind, _Callable) for kind in given):
-            raise refusal(f"{self.method} takes numbers and arrays; hand it objects in start")
+            return self._in_the_caller().resolve(arguments, named)
         names = [*(f"_{at}" for at in range(len(arguments))), *named]
         slot = inspect.Parameter.POSITIONAL_OR_KEYWORD
         form = inspect.Signature([inspect.Parameter(name, slot) for name in names])
         call = Call(self.method, given, tuple(named))
         callee = _PartCall(self.part, call)
         return typing.signature(link(self.part, call), *given, recvr=callee).replace(pysig=form)
+
+    def _in_the_caller(self) -> Function:
+        """A table cannot pass objects. So this method is compiled for the caller, and sees its own
+        object from outside, as it does the others."""
+        path = self.part.path or ()
+        methods = [shape.blueprint.methods[self.method] for shape in self.part.root.parts_at(path)]
+        if len({method.digest for method in methods}) > 1:
+            cause = f"the members of a list have different {self.method} methods"
+            raise refusal(cause, "keep each kind in a list of its own")
+        note_imports({Import(path, Call(self.method), methods[0].digest)})
+        return Function(methods[0], self.part)
 
 
 class _PartCall(_Callable):
@@ -122,12 +154,11 @@ class _PartCall(_Callable):
     def emit(self, context: Any, builder: Any, kinds: Any, owner: Any, values: Any) -> Any:
         returns = link(self.part, self.call)
         note_imports({Import(self.part.path or (), self.call, returns)})
-        symbol, word = selector(self.call)[0], cgutils.intp_t
-        index = builder.module.globals.get(symbol) or llvm.GlobalVariable(
-            builder.module, word, symbol
-        )
-        table = builder.load(builder.bitcast(owner, word.as_pointer().as_pointer()))
-        address = builder.load(builder.gep(table, [builder.load(index)]))
+        table = builder.load(builder.bitcast(owner, cgutils.intp_t.as_pointer().as_pointer()))
+        index = builder.load(selector(self.call).pointer(builder))
+        address = builder.load(builder.gep(table, [index]))
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, address)):
+            context.call_conv.return_user_exc(builder, ValueError, (_NO_SUCH_METHOD,))
         signature, convention = typing.signature(returns, self.part, *kinds), context.call_conv
         pointer = convention.get_function_type(returns, signature.args).as_pointer()
         status, result = convention.call_function(
@@ -144,6 +175,17 @@ typeof_impl.register(Routine)(lambda routine, context: Function(routine))
 imputils.lower_constant(Function)(lambda context, *_: context.get_dummy_value())
 
 
+@functools.cache
+def _type_of_ufunc(vectorised: Vectorised) -> Any:
+    """Made anew, since the user's own may hold code from before an edit to a global."""
+    function = vectorised.routine.clone(f"vectorised_{vectorised.routine.digest}")
+    _ufuncs.append(numba.vectorize(list(vectorised.signatures))(function))
+    return registry.cpu_target.typing_context.resolve_value_type(_ufuncs[-1])
+
+
+typeof_impl.register(Vectorised)(lambda vectorised, context: _type_of_ufunc(vectorised))
+
+
 @templates.infer_getattr
 class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
     key = Instance
@@ -153,13 +195,14 @@ class _Attributes(templates.AttributeTemplate):  # type: ignore[misc]
             blueprint = shape.blueprint
             if name in shape.left_out:
                 raise refusal(
-                    f"{name} is {shape.left_out[name]}, which compiled code cannot hold; in start, "
-                    "keep what it needs as numbers and arrays"
+                    f"{name} is {shape.left_out[name]}, which compiled code cannot hold",
+                    "keep numbers and arrays, or use it only in methods marked @bl.python",
                 )
             if name not in shape.kinds and name not in blueprint.methods:
                 known = [word for word in (*shape.kinds, *blueprint.methods) if word[0] != "_"]
                 raise refusal(
-                    f"{blueprint.name} has no {name} once it has started; {suggest(name, known)}"
+                    f"{blueprint.name} has no {name} once it has started",
+                    f"set it in start; or {suggest(name, known)}",
                 )
         is_method = name not in shape.kinds and name not in blueprint.properties
         if instance.path is not None:
@@ -180,61 +223,4 @@ def _lower_get(context: Any, builder: Any, instance: Instance, address: Any, nam
     if name not in instance.root.kinds:
         getter = Function(instance.root.blueprint.methods[name], instance)
         return getter.emit(context, builder, (), address, [])
-    value = context.unpack_value(builder, kind, _slot(context, builder, instance, address, name))
-    return imputils.impl_ret_borrowed(context, builder, kind, value)
-
-
-@lower_setattr_generic(Instance)  # type: ignore[untyped-decorator]
-def _lower_set(context: Any, builder: Any, signature: Any, values: Any, name: str) -> None:
-    instance, kind = signature.args
-    replace(context, builder, kind, _slot(context, builder, instance, values[0], name), values[1])
-
-
-def replace(context: Any, builder: Any, kind: Any, slot: Any, value: Any) -> None:
-    old = context.unpack_value(builder, kind, slot)
-    context.pack_value(builder, kind, value, slot)
-    if context.data_model_manager[kind].contains_nrt_meminfo():
-        keep_counting(builder)
-        context.nrt.incref(builder, kind, value)
-        context.nrt.decref(builder, kind, old)
-
-
-def keep_counting(builder: Any) -> None:
-    """Or Numba 0.62 would drop all counting of references from a function that returns no array."""
-    builder.module.add_named_metadata("numba_args_may_always_need_nrt", [builder.function])
-
-
-def _slot(context: Any, builder: Any, instance: Instance, address: Any, name: str) -> Any:
-    slot = builder.gep(address, [cgutils.intp_t(instance.root.offsets[name])])
-    return builder.bitcast(slot, context.get_data_type(instance.field_type(name)).as_pointer())
-
-
-@rewrites.register_rewrite("after-inference")
-class _FieldsKeepTheirType(rewrites.Rewrite):  # type: ignore[misc]
-    """Numba would cast: `self.total += 0.5` would round down if `total` began as 0."""
-
-    def match(self, function: Any, block: Any, typemap: Any, calltypes: Any) -> bool:
-        for step in block.find_insts(ir.SetAttr):
-            owner, given = typemap[step.target.name], types.unliteral(typemap[step.value.name])
-            if isinstance(owner, Instance) and (fault := self._fault(owner, step.attr, given)):
-                raise errors.TypingError(str(refusal(fault)), loc=step.loc)
-        return False
-
-    @staticmethod
-    def _fault(owner: Instance, name: str, given: Any) -> str | None:
-        if owner.path is not None:
-            return f"another object's {name} cannot be assigned to; give that object a method"
-        kind = owner.root.kinds.get(name)
-        if not isinstance(kind, types.Type) or isinstance(kind, Function):
-            return f"{name} cannot be replaced after start"
-        if isinstance(given, types.Array) and not given.mutable:
-            return f"{name} would keep an array that is only lent; keep a .copy() of it"
-        ranks = (types.Boolean, types.Integer, types.Float)
-        held, new = (
-            next((at for at, rank in enumerate(ranks) if isinstance(one, rank)), None)
-            for one in (kind, given)
-        )
-        if kind == given or (held is not None and new is not None and new <= held):
-            return None
-        hint = "as 0.0, not 0" if (held, new) == (1, 2) else "with that type"
-        return f"{name} began as {kind} and is given {given}; start it {hint}"
+    return fields.load(context, builder, instance, address, name)

@@ -1,7 +1,7 @@
 """Compiled objects as Numba's types.
 
-An object is the address of a block of slots. The first points to its table of functions, and each
-other holds a field. A field that is itself a compiled object is a *part*.
+An object is the address of a block of slots. The first points to its table of functions and to the
+Python object, and each other holds a field. A field that is itself a compiled object is a *part*.
 """
 
 import functools
@@ -11,10 +11,16 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.core import types
-from numba.extending import NativeValue, models, register_model, unbox
+from numba.core import cgutils, types
+from numba.extending import NativeValue, box, models, register_model, unbox
 
-from banditlab._compiled.routines import Routine, digest_of, is_ours, routine_of
+from banditlab._compiled import bytecode
+from banditlab._compiled.bytecode import digest_of
+from banditlab._compiled.errors import CompileError
+from banditlab._compiled.fixed import fixed_names
+from banditlab._compiled.interpreter import stand_in
+from banditlab._compiled.routines import Routine, generated, is_ours, routine_of
+from banditlab._compiled.watches import NameWatch
 
 SLOT_BYTES = 128  # an array of five axes fits
 MOST_SELECTORS = 4096
@@ -29,20 +35,39 @@ class Blueprint:
         self.properties = {name for name, item in members.items() if isinstance(item, property)}
         self.statics = {name for name, item in members.items() if isinstance(item, staticmethod)}
         self.methods: dict[str, Routine] = {}
+        self.in_python: dict[str, Any] = {}  # each has a stand-in among the methods
         self.constants: dict[str, Any] = {}
         for name, item in members.items():
             if name.startswith("__") or name == "start" or name in lacks:
                 continue
             function = item.fget if name in self.properties else getattr(item, "__func__", item)
-            if inspect.isfunction(function) and not isinstance(item, classmethod):
-                self.methods[name] = routine_of(function)
-            else:
+            if not inspect.isfunction(function) or isinstance(item, classmethod):
                 self.constants[name] = item
+            elif hasattr(item, "request"):
+                self.in_python[name] = function
+                self.methods[name] = generated(stand_in(name, function))
+            else:
+                self.methods[name] = routine_of(function)
         routines = self.methods.values()
         self.names = frozenset().union(*(routine.names for routine in routines))
         self.assigned = frozenset().union(*(routine.assigned for routine in routines))
-        self.is_ours = all(routine.style != "checked" for routine in routines)
+        self.users_routines = [routine for routine in routines if routine.is_users]
+        self.is_ours = not self.users_routines and all(map(is_ours, self.in_python.values()))
+        self.fixed = fixed_names(cls)
+        self.watches = [watch for routine in self.users_routines for watch in routine.watches] + [
+            NameWatch(name, functools.partial(getattr, cls, name, None))
+            for name in self.names.intersection(self.constants).union(self.methods)
+            if not is_ours(cls) and (name in self.constants or self.methods[name].is_users)
+        ]
         self.identity = cls, repr([(name, r.identity) for name, r in self.methods.items()])
+
+    def may_replace(self, name: str, *, is_list: bool) -> bool:
+        """Whether a method may put another object in this attribute, or in its list."""
+        readings: list[Any] = [bytecode.read(one.__code__) for one in self.in_python.values()]
+        if any(name in one.assigned for one in (*self.users_routines, *readings)):
+            return True
+        is_indexed = any(name in routine.indexed for routine in self.users_routines)
+        return is_list and (is_indexed or any(name in reading.names for reading in readings))
 
 
 _our_blueprint = functools.cache(Blueprint)
@@ -55,7 +80,7 @@ def blueprint_of(cls: type, lacks: frozenset[str]) -> Blueprint:
 class Parts(NamedTuple):
     """The kind of a field that holds one compiled object, or a sequence of them."""
 
-    shapes: tuple["Shape", ...]
+    shapes: tuple["Shape", ...]  # each once
     several: bool
 
 
@@ -68,6 +93,13 @@ class Shape:
     left_out: dict[str, str]  # what each attribute is that compiled code cannot hold
     table: np.ndarray = field(default_factory=lambda: np.zeros(MOST_SELECTORS, dtype=np.intp))
     linked: dict[Any, Any] = field(default_factory=dict)  # what each call in the table returns
+    used: set[str] = field(default_factory=set)  # the names in the code that is compiled for it
+    refusal: CompileError | None = None  # why its objects run as Python
+
+    @functools.cached_property
+    def has_users_code(self) -> bool:
+        parts = (kind.shapes for kind in self.kinds.values() if isinstance(kind, Parts))
+        return not self.blueprint.is_ours or any(one.has_users_code for own in parts for one in own)
 
     @functools.cached_property
     def offsets(self) -> dict[str, int]:
@@ -83,26 +115,33 @@ class Shape:
     def digest(self) -> str:
         """Of everything, the parts included."""
         fields = [
-            (name, [part.digest for part in kind.shapes] if isinstance(kind, Parts) else str(kind))
+            (name, [part.digest for part in kind.shapes], kind.several)
+            if isinstance(kind, Parts)
+            else (name, str(kind))
             for name, kind in sorted(self.kinds.items())
         ]
         return digest_of([(n, r.digest) for n, r in self.blueprint.methods.items()], fields)
 
-    def seen_through(self, names: Iterable[str]) -> object:
-        """All that code with these names depends on. Parts are reached through their tables, so
-        that code serves any others that answer the same calls."""
+    def reached_from(self, names: Iterable[str]) -> list[str]:
+        """These names, and those in the methods that they lead to."""
         methods, reached = self.blueprint.methods, sorted(names)
         for name in reached:  # it grows as methods are found
             routine = methods.get(name) or getattr(self.kinds.get(name), "routine", None)
             reached += sorted(routine.names.difference(reached)) if routine else []
+        return reached
+
+    def seen_through(self, names: Iterable[str]) -> object:
+        """All that code with these names depends on. Parts are reached through their tables, so
+        that code serves any others that answer the same calls."""
+        methods, reached = self.blueprint.methods, self.reached_from(names)
         if {"hasattr", "getattr"}.intersection(reached):
             return self.digest
         blueprint = self.blueprint
         seen: list[object] = []
         for name in reached:
             if (kind := self.kinds.get(name)) is not None:
-                erased = (len(kind.shapes), kind.several) if isinstance(kind, Parts) else kind
-                seen.append((name, self.offsets[name], str(erased)))
+                erased = ("parts", kind.several) if isinstance(kind, Parts) else kind
+                seen.append((name, self.offsets[name], str(erased), name in blueprint.fixed))
             elif name in methods:
                 how = name in blueprint.properties, name in blueprint.statics
                 seen.append((name, methods[name].digest, how))
@@ -137,20 +176,24 @@ class Instance(types.Type):  # type: ignore[misc]
         if not isinstance(kind, Parts):
             return kind
         part = Instance(self.root, (name,))
-        return types.UniTuple(part, len(kind.shapes)) if kind.several else part
+        return types.Array(part, 1, "C", readonly=True) if kind.several else part
 
     def adopt(self, kind: Any) -> Any:
         """A type that one of this part's methods returns, as its owner sees it."""
         if isinstance(kind, Instance):
             return Instance(self.root, (*(self.path or ()), *(kind.path or ())))
-        if instances_in(kind):
+        if not instances_in(kind):
+            return kind
+        if isinstance(kind, types.BaseTuple):
             return types.BaseTuple.from_types([self.adopt(item) for item in kind])
-        return kind
+        return kind.copy(dtype=self.adopt(kind.dtype))
 
 
 def instances_in(kind: Any) -> list[Instance]:
     if isinstance(kind, types.BaseTuple | tuple):
         return [instance for item in kind for instance in instances_in(item)]
+    if isinstance(kind, types.Array | types.List):
+        return instances_in(kind.dtype)
     return [kind] if isinstance(kind, Instance) else []
 
 
@@ -160,3 +203,11 @@ register_model(Instance)(models.OpaqueModel)
 @unbox(Instance)  # type: ignore[untyped-decorator]
 def _from_address(kind: Instance, address: Any, c: Any) -> Any:
     return NativeValue(c.pyapi.long_as_voidptr(address))
+
+
+@box(Instance)  # type: ignore[untyped-decorator]
+def _to_object(kind: Instance, address: Any, c: Any) -> Any:
+    header = c.builder.bitcast(address, c.pyapi.pyobj.as_pointer())
+    thing = c.builder.load(c.builder.gep(header, [cgutils.intp_t(1)]))
+    c.pyapi.incref(thing)
+    return thing

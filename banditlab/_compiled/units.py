@@ -5,27 +5,30 @@ So a unit is kept with its *imports*, and serves any parts whose methods return 
 """
 
 import contextlib
-import ctypes
 import functools
 import gc
+import importlib
 import inspect
 import io
 import itertools
 import logging
 import pickle
 import sys
+import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import llvmlite.binding
+import llvmlite
 import numba
 import numpy as np
 from numba.core import compiler, registry, types
 from numba.core.compiler_lock import global_compiler_lock
 
-from banditlab._compiled import cache, errors
-from banditlab._compiled.routines import Routine, digest_of, written
+from banditlab._compiled import cache, errors, pipeline, signals
+from banditlab._compiled.bytecode import digest_of
+from banditlab._compiled.routines import Routine, written
 from banditlab._compiled.shapes import MOST_SELECTORS, Instance, Shape, instances_in
+from banditlab._compiled.words import Word
 
 # Passed by name, and only to a method that has a parameter of that name.
 OFFERED = frozenset({"mask", "arm", "noise_std"})
@@ -42,7 +45,7 @@ class Call(NamedTuple):
 class Import(NamedTuple):
     path: tuple[str, ...]
     call: Call
-    returns: Any
+    returns: Any  # a type; or the digest of a method that is compiled into the caller
 
 
 class Unit(NamedTuple):
@@ -54,8 +57,9 @@ class Unit(NamedTuple):
 _stored: dict[str, bytes] = {}
 _loaded: dict[str, Any] = {}
 _units: dict[object, Unit] = {}
-_selectors: dict[Call, tuple[str, ctypes.c_ssize_t]] = {}
+_selectors: dict[Call, Word] = {}
 _under_way: list[tuple[object, set[Import]]] = []
+_seconds = {"compiling": 0.0}
 
 
 def unit_for(routine: Routine, arguments: tuple[Any, ...], *, for_python: bool = False) -> Unit:
@@ -65,11 +69,22 @@ def unit_for(routine: Routine, arguments: tuple[Any, ...], *, for_python: bool =
             if any(asked == other for other, _ in _under_way):
                 raise errors.refusal(f"{routine.function.__name__} is recursive")
             _under_way.append((asked, set()))
+            started = time.perf_counter()
             try:
                 _units[asked] = _find_or_compile(routine, arguments, for_python)
+            except errors.CompileError as error:
+                own = (one.root for one in instances_in(arguments) if one.path is None)
+                error.shape = error.shape or (next(own, None) if error.place else None)
+                raise
             finally:
                 _under_way.pop()
+                _seconds["compiling"] += 0 if _under_way else time.perf_counter() - started
         return _units[asked]
+
+
+def seconds_compiling() -> float:
+    """So far in this process, loading stored code included."""
+    return _seconds["compiling"]
 
 
 def note_imports(imports: frozenset[Import] | set[Import]) -> None:
@@ -84,22 +99,21 @@ def link(part: Instance, call: Call) -> Any:
         if call not in shape.linked:
             code = _answer(shape, call).code
             address = code.library.get_pointer_to_function(code.fndesc.llvm_func_name)
-            shape.table[selector(call)[1].value] = address
+            shape.table[selector(call).value] = address
             shape.linked[call] = code.signature.return_type
         results.add(part.adopt(shape.linked[call]))
     if len(results) != 1:
-        raise errors.refusal(f"the members of a sequence give different types for {call.name}")
+        cause = f"the members of a list give different types for {call.name}"
+        raise errors.refusal(cause, "keep each kind in a list of its own")
     return results.pop()
 
 
-def selector(call: Call) -> tuple[str, ctypes.c_ssize_t]:
-    """The symbol by which machine code finds a call's index in the tables, and that index."""
+def selector(call: Call) -> Word:
+    """A call's index in the tables."""
     if call not in _selectors:
         if len(_selectors) == MOST_SELECTORS:
-            raise errors.CompileError("this process has compiled too many kinds of call")
-        symbol, index = f"banditlab_call_{digest_of(call)}", ctypes.c_ssize_t(len(_selectors))
-        llvmlite.binding.add_symbol(symbol, ctypes.addressof(index))
-        _selectors[call] = symbol, index
+            raise RuntimeError("this process has compiled too many kinds of call; restart it")
+        _selectors[call] = Word(f"call_{digest_of(call)}", len(_selectors))
     return _selectors[call]
 
 
@@ -146,6 +160,11 @@ def _find_or_compile(routine: Routine, arguments: tuple[Any, ...], for_python: b
     names = routine.names.union(*(kind.routine.names for kind in arguments if _is_code(kind)))
     is_inside = any(instance.path is None for instance in instances_in(arguments))
     seen = root.seen_through(names) if root and (is_inside or "hasattr" in names) else None
+    if root and is_inside:
+        root.used.update(root.reached_from(names))
+    if routine.is_users:
+        importlib.import_module("numba.cpython.hashing")  # stored code may need its symbols
+    signals.start_the_clock()
     stem = digest_of(_toolchain(), routine.digest, _erased(arguments), seen, for_python)
     for variant in itertools.count():
         key = f"{stem}-{variant}"
@@ -170,6 +189,10 @@ def _find_or_compile(routine: Routine, arguments: tuple[Any, ...], for_python: b
 
 def _is_answered(root: Shape | None, needed: Import) -> bool:
     assert root is not None
+    if isinstance(needed.returns, str):
+        shapes = root.parts_at(needed.path)
+        methods = {shape.blueprint.methods.get(needed.call.name) for shape in shapes}
+        return {method and method.digest for method in methods} == {needed.returns}
     try:
         return bool(link(Instance(root, needed.path), needed.call) == needed.returns)
     except (errors.CompileError, *errors.FAILURES):
@@ -182,7 +205,8 @@ def _compile(routine: Routine, arguments: tuple[Any, ...], for_python: bool, key
     clone = routine.clone(f"unit_{key.replace('-', '_')}")
     dispatcher = numba.njit(
         clone,
-        boundscheck=routine.style == "checked",
+        pipeline_class=pipeline.Pipeline,
+        boundscheck=routine.is_users,
         # No `nnan` or `ninf`: a score that is not finite must stay visible.
         fastmath={"contract"} if is_lean else False,
         forceinline=routine.style == "inlined",
@@ -194,11 +218,17 @@ def _compile(routine: Routine, arguments: tuple[Any, ...], for_python: bool, key
     )
     was_collecting = gc.isenabled()
     gc.disable()  # Numba makes a great many objects, and searching them would slow it
+    token = pipeline.compiling.set(routine)
     try:
         dispatcher.compile(arguments)
-    except errors.FAILURES as error:
+    except errors.CompileError:
+        raise
+    except Exception as error:  # on a user's code, Numba may fail in any way
+        if not (routine.is_users or isinstance(error, errors.FAILURES)):
+            raise
         raise errors.explain(error, routine) from None
     finally:
+        pipeline.compiling.reset(token)
         if was_collecting:
             gc.enable()
     return Unit(dispatcher.overloads[arguments], frozenset(_under_way[-1][1]), clone)
@@ -217,6 +247,8 @@ def _is_code(kind: Any) -> bool:
 def _erased(kind: Any) -> object:
     if isinstance(kind, Instance):
         return "instance", kind.path
+    if isinstance(kind, types.Array | types.List) and instances_in(kind):
+        return type(kind).__name__, getattr(kind, "layout", None), _erased(kind.dtype)
     if isinstance(kind, tuple) or instances_in(kind):
         return [_erased(item) for item in kind]
     return str(kind), getattr(kind, "fields", None)
@@ -247,7 +279,7 @@ class _Reader(pickle.Unpickler):
 
 @functools.cache
 def _toolchain() -> str:
-    own = [path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))]
+    own = [path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))]
     machine = registry.cpu_target.target_context.codegen().magic_tuple()
     versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
     return digest_of(own, machine, versions, numba.config.BOUNDSCHECK, int(numba.config.OPT))

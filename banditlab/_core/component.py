@@ -7,7 +7,7 @@ import hashlib
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self
 
 import gymnasium
 import numpy as np
@@ -24,6 +24,13 @@ class Component:
     """Its `repr` is the call that builds it, less defaults. Given a sweep, it builds a sweep."""
 
     _given_arguments: dict[str, Any]
+    _not_state: ClassVar[tuple[str, ...]] = (
+        "_given_arguments",
+        "_origin",
+        "_swept",
+        "_path",
+        "_paths",
+    )
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
         given = bind(cls, positional, named)
@@ -49,6 +56,10 @@ class Component:
         """Everything that results depend on, apart from the class."""
         defaults = {name: p.default for name, p in parameters(type(self)).items()}
         return defaults | self._given_arguments
+
+    def _state(self) -> dict[str, Any]:
+        """All that it holds now. A user's subclass may depend on more than its arguments."""
+        return {name: v for name, v in vars(self).items() if name not in self._not_state}
 
 
 def parameters(maker: Maker) -> dict[str, inspect.Parameter]:
@@ -130,6 +141,17 @@ def with_origin(instance: Any, call: tuple[Maker, dict[str, Any]] | None) -> Any
     return marked
 
 
+def with_swept(instance: Any, names: tuple[str, ...]) -> Any:
+    """Have these arguments spelt even where they equal their defaults."""
+    if names and _is_part_of_a_study(instance):
+        getattr(instance, "__dict__", {})["_swept"] = names
+    return instance
+
+
+def swept_in(instance: object) -> tuple[str, ...]:
+    return tuple(getattr(instance, "__dict__", {}).get("_swept", ()))
+
+
 def _is_part_of_a_study(value: object) -> bool:
     return is_recipe(value) or isinstance(value, Component | gymnasium.Env)
 
@@ -166,6 +188,13 @@ class Sweep:
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _refuse_arithmetic
     __truediv__ = __rtruediv__ = __pow__ = __rpow__ = _refuse_arithmetic
 
+    def __index__(self) -> NoReturn:
+        raise ValueError(  # NumPy would put its own words in place of a TypeError's
+            "a sweep is no number; to sweep a function's argument, put @bl.sweepable above its def"
+        )
+
+    __float__ = __index__
+
 
 def sweep(*values: Any, tie: str | None = None) -> Any:
     """Stand for each of these values in turn, in place of any argument.
@@ -195,6 +224,31 @@ def sweep(*values: Any, tie: str | None = None) -> Any:
             found.append(variant._replace(ties=variant.ties | own))
         check_count(len(found))
     return Sweep(tuple(found), listed=values, tie=tie)
+
+
+def sweepable(function: Maker) -> Maker:
+    """Let a function that returns an environment, an agent or an oracle take sweeps.
+
+    It is then called once for each value, and its call is the label of what it returns.
+
+    Example:
+        >>> import banditlab as bl
+        >>> @bl.sweepable
+        ... def two_arms(gap):
+        ...     return bl.Linear(arms=[[1, 0], [0, 1]], theta=[0.5, 0.5 - gap])
+        >>> list(bl.compare(two_arms(bl.sweep(0.1, 0.2)), bl.OFUL(), seeds=1).runs["env"])
+        ['two_arms(0.1)', 'two_arms(0.2)']
+    """
+    if isinstance(function, type):
+        raise TypeError(
+            "sweepable is for functions; a class that keeps its arguments needs nothing"
+        )
+
+    @functools.wraps(function)
+    def as_in_an_expression(*positional: Any, **named: Any) -> Any:
+        return build(function, bind(function, positional, named))
+
+    return as_in_an_expression
 
 
 @functools.cache
@@ -243,7 +297,8 @@ def build(maker: Maker, given: dict[str, Any]) -> Any:
             for key, setting in (own | inner).items():
                 settings[f"{name}_{key}" if key in settings else key] = setting
         values = {name: variant.value for name, variant in chosen.items()}
-        built.append(Variant(_make(maker, given | values), settings, ties))
+        made = with_swept(_make(maker, given | values), tuple(swept))
+        built.append(Variant(made, settings, ties))
     return Sweep(tuple(built), (maker, given))
 
 
@@ -270,16 +325,16 @@ def spell(value: Any, *, in_full: bool = False) -> str:
         words = [spell(item, in_full=in_full) for item in value.listed]
         return f"sweep({', '.join(words + [f'tie={value.tie!r}'] * (value.tie is not None))})"
     if call := origin(value):
-        return _spell_call(*call, in_full=in_full)
+        return _spell_call(*call, swept_in(value), in_full=in_full)
     if isinstance(value, gymnasium.Wrapper):
         return _spell_wrapper(value, in_full=in_full)
     if isinstance(value, Component):
         given = value._portable_arguments() if in_full else value._given_arguments
-        return _spell_call(type(value), given, in_full=in_full)
+        return _spell_call(type(value), given, swept_in(value), in_full=in_full)
     if is_recipe(value) or isinstance(value, gymnasium.Env):
         own_repr = any("__repr__" in vars(base) for base in type(value).__mro__[:-1])
         if in_full or dataclasses.is_dataclass(value) or not own_repr:
-            return _spell_call(type(value), arguments(value), in_full=in_full)
+            return _spell_call(type(value), arguments(value), swept_in(value), in_full=in_full)
     if isinstance(value, functools.partial):  # its repr has an address
         named = (f"{name}={spell(item)}" for name, item in value.keywords.items())
         return f"partial({', '.join([*map(spell, (value.func, *value.args)), *named])})"
@@ -304,7 +359,7 @@ def _spell_wrapper(wrapper: gymnasium.Wrapper[Any, Any, Any, Any], *, in_full: b
         for name, value in given.items()
         if value is wrapper.env or " at 0x" not in spell(value)
     }
-    return _spell_call(cls, spelt, in_full=in_full)
+    return _spell_call(cls, spelt, swept_in(wrapper), in_full=in_full)
 
 
 def _spell_sequence(values: Any, *, in_full: bool) -> str:
@@ -319,10 +374,12 @@ def _spell_sequence(values: Any, *, in_full: bool) -> str:
     return f"[{', '.join(spell(value, in_full=in_full) for value in values)}]"
 
 
-def _spell_call(maker: Maker, given: Mapping[str, Any], *, in_full: bool) -> str:
+def _spell_call(
+    maker: Maker, given: Mapping[str, Any], swept: Sequence[str] = (), *, in_full: bool
+) -> str:
     words = []
     for position, (name, parameter) in enumerate(parameters(maker).items()):
-        if name not in given or _is_default(given[name], parameter.default):
+        if name not in given or (name not in swept and is_default(given[name], parameter.default)):
             continue
         value = given[name]
         is_subject = parameter.default is parameter.empty or is_recipe(variants(value)[0].value)
@@ -331,7 +388,7 @@ def _spell_call(maker: Maker, given: Mapping[str, Any], *, in_full: bool) -> str
     return f"{maker.__name__}({', '.join(words)})"
 
 
-def _is_default(value: object, default: object) -> bool:
+def is_default(value: object, default: object) -> bool:
     if isinstance(value, int | float) and isinstance(default, int | float):
         return value == default
     return default is not inspect.Parameter.empty and spell(value) == spell(default)

@@ -40,12 +40,21 @@ class Run:
     curves: dict[str, np.ndarray]  # at checkpoints; "round" holds those
     facts: dict[str, Any] = field(default_factory=dict)
     trace: Mapping[str, np.ndarray] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)  # the versions that computed it
 
 
 class Crash(NamedTuple):
     round: int | None  # 0 if the run did not start, and None if its process took that with it
     message: str
     traceback: str
+    is_difference: bool = False  # between compiled and plain, which puts other runs in doubt
+
+
+class Allowance(NamedTuple):
+    """The time that one run may spend comparing compiled code with Python."""
+
+    seconds: float
+    runs: int  # that it speaks for; it may also spend a share of their time
 
 
 class Task(NamedTuple):
@@ -55,6 +64,8 @@ class Task(NamedTuple):
     seed: int
     keys: tuple[str, ...]
     traces: Path | None = None  # where they go as they grow; otherwise they stay in memory
+    witnessed: tuple[tuple[str, Allowance], ...] = ()  # by key
+    until: int | None = None  # a round to stop after, short of the horizon
 
 
 Outcomes = dict[str, Run | Crash]  # by run key

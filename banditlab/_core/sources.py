@@ -6,6 +6,7 @@ import hashlib
 import importlib.metadata
 import importlib.util
 import os
+import re
 import site
 import sys
 import traceback
@@ -15,16 +16,18 @@ from banditlab._core.seeding import revisions
 
 # What a user's code may raise at its own cost alone. `sys.exit` is among them; Ctrl-C is not.
 FAULTS = (Exception, SystemExit)
+# Even from a checkout: a copy of one of their classes would not be that class.
+_NEVER_THE_USERS = ("banditlab", "gymnasium", "numba", "numpy", "pandas", "scipy", "sklearn")
 
 
 def is_library(module_name: str) -> bool:
     top = module_name.partition(".")[0]
     if top == "__main__":
         return False
-    if top == "banditlab":
+    if top in _NEVER_THE_USERS:
         return True
     if top in sys.stdlib_module_names:  # unless a user's `statistics.py` stands in its way
-        sources = [place for place in _places(top) if place.suffix == ".py" or place.is_dir()]
+        sources = [place for place in places_of(top) if place.suffix == ".py" or place.is_dir()]
         return all(_lies_in(place, Path(os.__file__).parent) for place in sources)
     # On Windows the list also holds the virtual environment's root, which may be the project's.
     installed = [
@@ -32,7 +35,19 @@ def is_library(module_name: str) -> bool:
         for folder in map(Path, (*site.getsitepackages(), site.getusersitepackages()))
         if folder.name.endswith("-packages")
     ]
-    return any(_lies_in(place, folder) for place in _places(top) for folder in installed)
+    return any(
+        any(_lies_in(place, folder) for folder in installed) or _was_installed(place)
+        for place in places_of(top)
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _was_installed(place: Path) -> bool:
+    """Outside the environment, as a cluster's modules are, or by `pip install --target`."""
+    records = place.parent.glob("*.dist-info/RECORD")
+    return any(
+        re.search(f"(?m)^{re.escape(place.name)}[/,]", one.read_text("utf-8")) for one in records
+    )
 
 
 @functools.lru_cache(maxsize=4096)
@@ -58,7 +73,7 @@ def own_files(top: str) -> list[Path]:
     names = [top]
     for name in names:  # it grows as imports are found
         if name != "__main__" and not is_library(name):
-            found = (file for place in _places(name) for file in (place, *place.rglob("*.py")))
+            found = (file for place in places_of(name) for file in (place, *place.rglob("*.py")))
             for file in (file for file in found if file.suffix == ".py" and file.is_file()):
                 files.append(file)
                 names += _imports(file.read_bytes()).difference(names)
@@ -74,15 +89,22 @@ def describe_error(error: BaseException) -> str:
     return text
 
 
+def raised_by_us(error: BaseException) -> bool:
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return str(frame.f_globals.get("__name__")).startswith("banditlab.")
+
+
 @functools.cache
 def _version(top: str) -> list[str]:
+    if top in sys.stdlib_module_names:  # listing the distributions takes a good part of a second
+        return []
     return sorted(map(importlib.metadata.version, _distributions().get(top, ())))
 
 
 _distributions = functools.cache(importlib.metadata.packages_distributions)
 
 
-def _places(top: str) -> list[Path]:
+def places_of(top: str) -> list[Path]:
     """A module's file or a package's folders, found without importing it."""
     if module := sys.modules.get(top):
         folders, file = getattr(module, "__path__", None), getattr(module, "__file__", None)

@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
+
+from banditlab._core import memory
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -142,16 +143,11 @@ def all_available(n_arms: int) -> Bools:
     return np.ones(n_arms, dtype=np.bool_)
 
 
-@functools.cache
-def _memory() -> int:
-    return psutil.virtual_memory().total
-
-
 def fits_in_memory(what: str, floats: float, *, fix: str) -> None:
     """Refuse a size up front, since the system would rather kill the process than refuse it."""
-    needed, total = 8 * floats, _memory()
+    needed, total = 8 * floats, memory.available()
     if needed > total:
         raise ValueError(
-            f"{what} needs {needed / 2**30:,.0f} GiB of memory and this machine has "
-            f"{total / 2**30:,.0f}; {fix}"
+            f"{what} needs {needed / 2**30:,.1f} GiB of memory and this process may have "
+            f"{total / 2**30:,.1f}; {fix}"
         )

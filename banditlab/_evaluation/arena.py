@@ -8,7 +8,16 @@ from typing import Any
 import gymnasium
 from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
-from banditlab._core.component import arguments, build, origin, parameters, spell, with_origin
+from banditlab._core.component import (
+    arguments,
+    build,
+    origin,
+    parameters,
+    spell,
+    swept_in,
+    with_origin,
+    with_swept,
+)
 from banditlab._core.problem import Problem, checked
 from banditlab._core.validate import brief
 from banditlab._evaluation.replay_parts import replay_horizon
@@ -94,7 +103,7 @@ def _stated_problem(env: Any) -> Problem | None:
 def _bare(env: Any) -> Any:
     """Without the checks that `gymnasium.make` adds, which change nothing."""
     while type(env) in (OrderEnforcing, PassiveEnvChecker):
-        env = with_origin(env.env, origin(env))
+        env = with_swept(with_origin(env.env, origin(env)), swept_in(env))
     return env
 
 
@@ -112,7 +121,7 @@ def _with_horizon(env: Any, horizon: int | None) -> Any:
         function, given = call
         if given.get("horizon") == horizon:
             return env
-        return _bare(build(function, given | {"horizon": horizon}))
+        return with_swept(_bare(build(function, given | {"horizon": horizon})), swept_in(env))
     if isinstance(env, gymnasium.Wrapper):
         wrapper = copy.copy(env)
         wrapper.env = _with_horizon(env.env, horizon)
@@ -120,7 +129,8 @@ def _with_horizon(env: Any, horizon: int | None) -> Any:
     given, names = arguments(env), parameters(type(env)).keys()
     known = hasattr(env, "_given_arguments") or names <= given.keys()
     if "horizon" in names and known and given.get("horizon") != horizon:
-        return with_origin(build(type(env), given | {"horizon": horizon}), call)
+        rebuilt = build(type(env), given | {"horizon": horizon})
+        return with_origin(with_swept(rebuilt, swept_in(env)), call)
     return env
 
 

@@ -14,6 +14,7 @@ from banditlab._evaluation.arena import Arena
 from banditlab._evaluation.loop import UntilDone, add_up
 from banditlab._evaluation.moment import Moment, moment_in
 from banditlab._evaluation.run import AgentRun
+from banditlab._plugins.rehearsal import rehearse_in_ball, rehearse_policy
 from banditlab.envs._block import Block, block_length, earnings_of_single_arms
 
 _NO_ROUNDS = Block(np.empty((0, 1, 1)), np.empty((0, 1)), np.empty((0, 1), np.bool_), np.empty(0))
@@ -85,7 +86,8 @@ class BanditRun(AgentRun):
     def _play(self, block: Block) -> np.ndarray:
         """Returns the arms chosen: fewer than the block has rounds, if the policy is done."""
         *_, chosen, rewards, intervals = arguments = self._arguments(block)
-        self._pace.play(self._rounds(arguments), len(chosen))
+        rounds, rehearse = self._rounds(arguments), partial(self._rehearse, block)
+        self.witness.play(self._pace, rounds, self._logbook.played, len(chosen), rehearse)
         if self._can_stop and self._loop.policy.done:
             count, self.has_stopped = self._loop.played - self._logbook.played, True
             block, chosen, rewards = block.cut(0, count), chosen[:count], rewards[:count]
@@ -104,6 +106,11 @@ class BanditRun(AgentRun):
         if self._meter or self._recommends:  # otherwise the next block reuses its memory
             self._latest = block
         return chosen  # type: ignore[no-any-return]
+
+    def _rehearse(self, block: Block, row: int, number: int) -> None:
+        one = block.cut(row, row + 1)
+        arms, noise_std = one.arms_of(0), one.noise_std.max()
+        rehearse_policy(self._policy, number, arms, one.available[0], one.rewards()[0], noise_std)
 
     def _rounds(self, arguments: tuple[Any, ...]) -> Callable[[int, int], None]:
         if self._until_done:
@@ -141,6 +148,9 @@ class BallRun(BanditRun):
     ) -> None:
         AgentRun.__init__(self, arena, agent, seed, rules, Layout())
         self._begin(None)
+
+    def _rehearse(self, block: Block, row: int, number: int) -> None:
+        rehearse_in_ball(self._policy, number, block.values[0], block.noise_std.max())
 
     def _arguments(self, block: Block) -> tuple[Any, ...]:
         count = len(block.noise)

@@ -6,16 +6,16 @@ import operator
 import os
 import pickle
 import queue
+import uuid
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from typing import Any
 
-import cloudpickle
-
-from banditlab import __version__
 from banditlab._core.records import Crash, Outcomes, Task
+from banditlab._core.versions import own_release
+from banditlab._evaluation.shipping import pack
 from banditlab._evaluation.task import Match, play_seed
 
 Finished = Generator[tuple[Task, Outcomes]]
@@ -100,7 +100,7 @@ def run_on_cluster(matches: Sequence[Match], tasks: Sequence[Task], address: str
         done: queue.SimpleQueue[Any] = queue.SimpleQueue()
         pending = {}
         for task in tasks:
-            arguments = held[task.match], pickle.dumps(task), __version__
+            arguments = held[task.match], pickle.dumps(task), own_release()
             future = client.submit(operator.call, play, *arguments, pure=False)
             pending[future] = task
             future.add_done_callback(done.put)
@@ -145,10 +145,11 @@ def _next_done(done: "queue.SimpleQueue[Any]", client: Any, address: str) -> Any
 def _packer(matches: Sequence[Match]) -> Callable[[int], bytes]:
     """Tables and loaded plug-ins travel inside, so workers need no shared disk. Many matches may
     hold one table, so only the latest is kept."""
+    study = uuid.uuid4().hex
 
     @functools.lru_cache(maxsize=1)
     def packed(match: int) -> bytes:
-        return bytes(cloudpickle.dumps(matches[match]))
+        return pack(matches[match], study)
 
     try:
         for match in reversed(range(len(matches))):

@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import numpy as np
 from banditlab._core.problem import Layout, or_nan
 from banditlab._core.records import Rules
 from banditlab._core.sources import FAULTS, describe_error
-from banditlab._core.validate import Bools, available_arms, rows, scalar, vector
+from banditlab._core.validate import Bools, Floats, available_arms, rows, scalar, vector
 from banditlab._evaluation.arena import Arena
 from banditlab._evaluation.ball import NO_INDEX
 from banditlab._evaluation.moment import Moment
 from banditlab._evaluation.run import AgentRun
+from banditlab._plugins.rehearsal import rehearse_in_ball, rehearse_policy
 from banditlab.envs._base import BlockEnv
 
 
@@ -42,10 +44,13 @@ class EpisodeRun(AgentRun):
             observation, info = env.reset(seed=self._seed)
         inner = getattr(env, "unwrapped", None)
         first_action = int(getattr(getattr(env, "action_space", None), "start", 0))
-        for played in range(self._last_round):
+        reward = 1.0
+        for played in range(self.until):
             arms = rows("the environment's arms", observation, self.width).copy()
             available = available_arms(info.get("action_mask"), len(arms))
             place = (inner._block, inner._row) if isinstance(inner, BlockEnv) else None
+            if played + 1 >= self.witness.next_round:
+                self.witness.look(played + 1, partial(self._rehearse, arms, available, reward))
             started = time.perf_counter()
             intervals = np.empty((1, 2, len(arms)))
             if self._audit:
@@ -71,8 +76,15 @@ class EpisodeRun(AgentRun):
             self.has_stopped = self._can_stop and bool(self._policy.done)
             if terminated or truncated or self.has_stopped:
                 return
-        if self._arena.problem.horizon is None:
+        if self._arena.problem.horizon is None and self.until == self._last_round:
             raise ValueError("the episode shows no sign of ending; give a horizon")
+
+    def _rehearse(self, arms: Floats, available: Bools, reward: float, number: int) -> None:
+        """The coming rewards are unknown, so the last one stands for them."""
+        if self._arena.is_ball:
+            rehearse_in_ball(self._policy, number, reward * arms[0], self._noise_level({}))
+        else:
+            rehearse_policy(self._policy, number, arms, available, reward, self._noise_level({}))
 
     def _noise_level(self, info: dict[str, Any]) -> float:
         if "noise_std" in info and np.ndim(info["noise_std"]) == 0:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from banditlab._compiled.copies import faithful_copy
 from banditlab._compiled.faces import Model, Policy
 from banditlab._compiled.routines import is_ours
 from banditlab._core.component import arguments, is_recipe
@@ -32,10 +33,10 @@ def is_all_ours(recipe: Any) -> bool:
 
 def _copy(learner: Any) -> Any:
     try:
-        return copy.deepcopy(learner)
+        return faithful_copy(learner)
     except Exception as error:
         raise ValueError(
-            f"it is measured on a copy, and copy.deepcopy failed with {describe_error(error)}"
+            f"it is measured on a copy, and copying failed with {describe_error(error)}"
         ) from error
 
 

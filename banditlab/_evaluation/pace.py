@@ -1,4 +1,7 @@
-"""Compiled code hears no Ctrl-C, so it is given only a moment's work at a time."""
+"""Times compiled code, and gives it only a moment's work at a time.
+
+What its Python methods let go of is freed only when it returns.
+"""
 
 import time
 from collections.abc import Callable

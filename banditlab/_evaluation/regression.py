@@ -15,6 +15,8 @@ from banditlab._evaluation.logbook import Logbook
 from banditlab._evaluation.meter import Meter
 from banditlab._evaluation.moment import Moment, moment_in
 from banditlab._evaluation.pace import Pace
+from banditlab._evaluation.witness import Witness
+from banditlab._plugins.rehearsal import rehearse_model
 from banditlab.envs._block import Block
 from banditlab.oracles._fits.unregularised import Unregularised
 from banditlab.oracles._oracle import Oracle, Stream
@@ -96,10 +98,14 @@ class RegressionRun:
         self._loop = Forecasting(start_model(oracle, arena.problem, seed))
         self._logbook = Logbook((*TOTALS["regression"], "trace", *_EXTREMES), arena.problem.horizon)
         self._sums, self._extremes = np.zeros(3), np.zeros(len(_EXTREMES))
-        self._pace = Pace()
+        self._pace, self.witness = Pace(), Witness(1)
         self._meter = Meter(rules.metrics, oracle, arena.problem.horizon) if rules.metrics else None
         # No rounds, so that no run's time includes compiling.
         self._loop.play(np.empty((0, self.width)), np.empty(0), np.empty(0), 0, 0)
+
+    @property
+    def learner(self) -> Any:
+        return self._loop.model
 
     @property
     def round(self) -> int:
@@ -124,7 +130,13 @@ class RegressionRun:
         self, features: Floats, targets: Floats, true_losses: Floats, least_losses: Floats
     ) -> None:
         forecasts = np.empty(len(targets))
-        self._pace.play(partial(self._loop.play, features, targets, forecasts), len(targets))
+        self.witness.play(
+            self._pace,
+            partial(self._loop.play, features, targets, forecasts),
+            self._logbook.played,
+            len(targets),
+            lambda row, number: rehearse_model(self.learner, number, features[row], targets[row]),
+        )
         losses, squared_norms = (targets - forecasts) ** 2, np.square(features).sum(axis=1)
         sums = _running(np.add, self._sums, losses, losses - true_losses, squared_norms)
         sizes = np.abs(targets), np.abs(forecasts), np.sqrt(squared_norms)

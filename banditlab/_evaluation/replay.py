@@ -22,6 +22,7 @@ from banditlab._evaluation.moment import Moment
 from banditlab._evaluation.replay_parts import part_of
 from banditlab._evaluation.run import AgentRun
 from banditlab._evaluation.undo import undoable
+from banditlab._plugins.rehearsal import rehearse_policy
 from banditlab.envs._block import row_of
 from banditlab.envs._logged import LoggedRows, Piece, offered, stage_of
 
@@ -93,7 +94,7 @@ class ReplayRun(AgentRun):
             first = 0
             while first < len(rows):
                 first = self._play_to_the_next_look(rows, piece, first)
-                if self.has_stopped or self._logbook.played == self._last_round:
+                if self.has_stopped or self._logbook.played == self.until:
                     return super().finish()
         raise ValueError(
             f"its {len(part):,} rows of the log ran out, so the logger gave the arms that it chose "
@@ -103,7 +104,9 @@ class ReplayRun(AgentRun):
     def _play_to_the_next_look(self, rows: Ints, piece: Piece, first: int) -> int:
         """Returns the piece's next row."""
         played, due = self._logbook.played, checkpoints(self._last_round)
+        self.witness.look(played + 1, partial(self._rehearse, int(rows[first])))
         until = int(due[due > played][0]) if self._meter else self._last_round
+        until = min(until, self.until, max(self.witness.next_round - 1, played + 1))
         until = played + 1 if self._can_stop else until
         accepted = np.zeros(len(rows), np.bool_)
         self._pace.play(partial(self._replay.play, *piece, accepted, until), len(rows), first)
@@ -111,6 +114,11 @@ class ReplayRun(AgentRun):
             self._policy, self._latest = self._replay.undo.policy, int(rows[kept[-1]])
             self._record(piece.actions[kept], piece.rewards[kept])
         return int(kept[-1]) + 1 if self._logbook.played == until else len(rows)
+
+    def _rehearse(self, row: int, number: int) -> None:
+        arms, mask = self._arena.env.arms_at(row), row_of(self._log.available, row)
+        noise_std = self._replay.noise_std
+        rehearse_policy(self._policy, number, arms, mask, self._log.rewards[row], noise_std)
 
     def _record(self, chosen: Ints, rewards: Floats) -> None:
         levels = np.full((len(chosen), len(self._totals)), np.nan)  # no means, so no regrets

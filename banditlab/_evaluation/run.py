@@ -17,6 +17,7 @@ from banditlab._evaluation.loop import Loop
 from banditlab._evaluation.meter import Meter
 from banditlab._evaluation.moment import Moment
 from banditlab._evaluation.pace import Pace
+from banditlab._evaluation.witness import Witness
 from banditlab.agents._plain_policy import playable
 from banditlab.oracles._starting import start_apart, takes_layout
 
@@ -28,6 +29,7 @@ class AgentRun:
         self._arena, self._agent, self._seed, self._rules = arena, agent, seed, rules
         self.width, self._layout = arena.problem.dim, layout
         self._last_round = arena.problem.horizon or LONGEST_OPEN_EPISODE
+        self.witness, self.until = Witness(self._last_round), self._last_round
 
     def _begin_in_the_layout(self) -> None:
         try:
@@ -56,6 +58,10 @@ class AgentRun:
         self._recommends = recommends(policy)
         self._can_stop = self._recommends and can_stop(policy)
         self.has_stopped = False
+
+    @property
+    def learner(self) -> Any:
+        return self._policy
 
     @property
     def round(self) -> int:

@@ -10,15 +10,19 @@ from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
-from banditlab._core.records import Crash, Outcomes, Rules, Task
+from banditlab._compiled.twins import Difference
+from banditlab._core.records import Crash, Outcomes, Rules, Run, Task
 from banditlab._core.remarks import Remark
 from banditlab._core.sources import FAULTS, describe_error
 from banditlab._core.traces import DiskError, tracing_to
+from banditlab._core.versions import packages
 from banditlab._evaluation.arena import Arena
 from banditlab._evaluation.bandit import BallRun, BanditRun
 from banditlab._evaluation.episode import EpisodeRun
+from banditlab._evaluation.logbook import LONGEST_OPEN_EPISODE
 from banditlab._evaluation.regression import Hindsight, RegressionRun
 from banditlab._evaluation.replay import ReplayRun
+from banditlab._evaluation.witness import Witness
 from banditlab.envs._block import block_length
 from banditlab.envs._logged import logged_rows
 
@@ -63,6 +67,9 @@ def play_seed(match: Match, task: Task, advance: Callable[[float], None] | None 
                 players.play_blocks(advance or (lambda share: None))
             else:
                 players.play_episodes()
+    for outcome in players.outcomes.values():
+        if isinstance(outcome, Run):
+            outcome.packages = packages()
     return players.outcomes
 
 
@@ -78,9 +85,14 @@ class _Players:
         (arena, learners, rules), seed = self._match, self._task.seed
         self._stream: Any = arena.env._stream(seed) if arena.in_blocks else None
         layout = self._stream and self._stream.layout
+        horizon = arena.problem.horizon or LONGEST_OPEN_EPISODE
+        allowances = dict(self._task.witnessed)
         for key in self._task.keys:
             with self._guard(key):
-                self._runs[key] = RUN_TYPES[rules.game](arena, learners[key], seed, rules, layout)
+                run = RUN_TYPES[rules.game](arena, learners[key], seed, rules, layout)
+                if key in allowances:
+                    run.witness = Witness(horizon, allowances[key])
+                run.until, self._runs[key] = min(horizon, self._task.until or horizon), run
 
     def play_episodes(self) -> None:
         for key, run in list(self._runs.items()):
@@ -90,7 +102,7 @@ class _Players:
 
     def play_blocks(self, advance: Callable[[float], None]) -> None:
         arena = self._match.arena
-        horizon = arena.env.problem.horizon
+        horizon = min(arena.env.problem.horizon, self._task.until or sys.maxsize)
         stream = self._stream
         hindsight = Hindsight(arena) if self._match.rules.game == "regression" else None
         length = block_length(stream.floats_per_round)
@@ -127,7 +139,11 @@ class _Players:
         except DiskError:
             raise
         except FAULTS as error:
-            self._fail(key, describe_error(error))
+            if isinstance(error, Difference):  # it names its own round
+                del self._runs[key]
+                self.outcomes[key] = Crash(None, str(error), "", is_difference=True)
+            else:
+                self._fail(key, describe_error(error))
 
     def _fail(self, key: str, message: str) -> None:
         run = self._runs.pop(key, None)

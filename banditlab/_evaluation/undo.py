@@ -1,10 +1,10 @@
 """Policies whose `choose` can be taken back, whatever it changed."""
 
-import copy
 from typing import Any
 
 from banditlab._compiled.bookmark import Bookmark, bookmark
 from banditlab._compiled.classes import compiled
+from banditlab._compiled.copies import faithful_copy
 from banditlab._core.sources import describe_error
 from banditlab._core.validate import Bools, Floats
 from banditlab.agents._plain_policy import playable
@@ -20,7 +20,7 @@ def undoable(policy: Any, stage: Floats, running: list[Any] | None = None) -> An
 
 def copy_of(policy: Any, memo: dict[int, Any]) -> Any:
     try:
-        return copy.deepcopy(policy, memo)
+        return faithful_copy(policy, memo)
     except TypeError as error:
         raise ValueError(
             f"on a log a policy is copied, and this one cannot be ({describe_error(error)}); "

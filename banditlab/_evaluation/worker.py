@@ -1,5 +1,6 @@
 """Playing a task in another process, which a plug-in may kill."""
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -15,9 +16,9 @@ from typing import Any
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
-from banditlab import __version__
 from banditlab._core.records import Crash, Outcomes, Task
 from banditlab._core.sources import FAULTS, describe_error
+from banditlab._core.versions import own_release
 
 _IDLE_SECONDS = 3  # a cluster's worker waits for its children before it can stop
 
@@ -25,10 +26,14 @@ _of_this_thread = threading.local()
 
 
 def play_packed(packed: bytes, task: Task) -> tuple[Task, Outcomes]:
-    from banditlab._evaluation.task import play_seed  # a cluster's worker leaves Numba to its child
+    # A cluster's worker leaves Numba to its child.
+    from banditlab._evaluation.shipping import OtherCode, unpack
+    from banditlab._evaluation.task import play_seed
 
     try:
-        match = pickle.loads(packed)
+        match = unpack(packed)
+    except OtherCode as error:
+        return task, dict.fromkeys(task.keys, Crash(None, f"a worker refused it: {error}", ""))
     except FAULTS as error:
         message = f"a worker could not load it: {describe_error(error)}"
         return task, dict.fromkeys(task.keys, Crash(0, message, traceback.format_exc()))
@@ -47,6 +52,7 @@ def follow_parent(parent: int) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logging.getLogger("banditlab").disabled = True  # the parent has said it all, in planning
     threading.Thread(target=watch, daemon=True).start()
 
 
@@ -96,8 +102,8 @@ class LoneWorker:
 def play_for_cluster(packed: bytes, packed_task: bytes, version: str) -> Outcomes:
     """Each of a Dask worker's threads has a process of its own. So a plug-in cannot kill the
     worker, and threads share neither Python's lock nor the limit on BLAS."""
-    if version != __version__:
-        raise RuntimeError(f"a worker has banditlab {__version__}; install {version} there")
+    if version != own_release():
+        raise RuntimeError(f"a worker has banditlab {own_release()}; install {version} there")
     # Under a nanny the worker is a daemon, which may have no children. Ours follow their parent.
     multiprocessing.current_process().daemon = False
     worker: LoneWorker = vars(_of_this_thread).setdefault("worker", LoneWorker())

@@ -14,7 +14,7 @@ from banditlab._compiled.instances import slots_of
 from banditlab._core.problem import Layout, Problem, or_nan
 from banditlab._core.validate import Bools, Floats, Ints
 from banditlab._evaluation.undo import copy_of, undoable
-from banditlab._logs.passes import walk, with_learner, write
+from banditlab._logs.passes import rehearse_on, walk, with_learner, write
 from banditlab.agents._agent import Agent, _one_choice
 from banditlab.agents._plain_policy import playable
 from banditlab.envs._block import row_of
@@ -51,6 +51,7 @@ def trained_chances(log: LoggedRows, agent: Any, problem: Problem, seed: int, fi
 
     def train(policy: Any) -> Floats:
         trainer = _Trainer(playable(policy), stage_of(layout), or_nan(problem.noise_std))
+        rehearse_on(log, policy, 0)
         walk(trainer.step, log, range(first), 0)
         return frozen_chances(log, policy, first, layout)
 
@@ -59,6 +60,7 @@ def trained_chances(log: LoggedRows, agent: Any, problem: Problem, seed: int, fi
 
 def frozen_chances(log: LoggedRows, policy: Any, first: int, layout: Layout) -> Floats:
     """π in the rows from `first` on. It is asked of a copy, with new random numbers in each row."""
+    rehearse_on(log, policy, first)
     memo = {} if layout.arms is None else {id(layout.arms): layout.arms}
     policy, stage = copy_of(policy, memo), stage_of(layout)
     agents = [part for part in memo.values() if isinstance(part, Agent) and hasattr(part, "_key")]

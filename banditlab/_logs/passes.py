@@ -12,6 +12,8 @@ from banditlab._compiled.classes import compiled
 from banditlab._core.problem import Layout, OutsideLayout, Problem, laid_out
 from banditlab._core.validate import Bools, Floats, Ints, fits_in_memory
 from banditlab._evaluation.pace import Pace
+from banditlab._plugins.rehearsal import rehearse_model, rehearse_policy
+from banditlab.envs._block import row_of
 from banditlab.envs._logged import LoggedRows, offered, stage_of
 from banditlab.oracles._starting import start_apart, takes_layout
 
@@ -38,12 +40,27 @@ def walk(step: Callable[..., None], log: LoggedRows, rows: range, width: int) ->
     return answers
 
 
+def rehearse_on(log: LoggedRows, policy: Any, learnt: int) -> None:
+    """Compare a user's compiled policy with Python, once it has learnt so many rows."""
+    row = learnt % len(log)
+    mask = row_of(log.available, row)
+    rehearse_policy(policy, learnt + 1, _shown(log, row), mask, log.rewards[row], 1.0)
+
+
+def _shown(log: LoggedRows, row: int) -> Floats:
+    return np.array(offered(log.piece(slice(row, row + 1)).arms, 0, stage_of(log.new_layout())))
+
+
 def past_only_forecasts(log: LoggedRows, oracle: Any, problem: Problem, seed: int) -> Floats:
     """q(x, b) for each row and arm, from a model that has learnt the earlier rows alone."""
     layout = log.new_layout()
 
     def forecast(model: Any) -> Floats:
-        return walk(_Forecaster(model, stage_of(layout)).step, log, range(len(log)), log.n_arms)
+        step = _Forecaster(model, stage_of(layout)).step
+        rehearse_model(model, 1, _shown(log, 0)[log.actions[0]], log.rewards[0])
+        forecasts = walk(step, log, range(len(log)), log.n_arms)
+        rehearse_model(model, len(log) + 1, _shown(log, 0)[log.actions[0]], log.rewards[0])
+        return forecasts
 
     return with_learner(oracle, problem, seed, layout, forecast)
 

@@ -8,16 +8,16 @@ import numpy as np
 
 from banditlab._compiled.arrays import as_floats, lent
 from banditlab._compiled.classes import compiled
+from banditlab._compiled.errors import BadAnswer
 from banditlab._core.problem import Layout, or_nan
-from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats, available_arms, fits_in_memory, rows, scalar
 from banditlab._evaluation.arena import Arena
 from banditlab._evaluation.logbook import LONGEST_OPEN_EPISODE
 from banditlab._evaluation.loop import Loop
 from banditlab._evaluation.pace import Pace
 from banditlab._logs.frozen import own_probabilities
-from banditlab._logs.passes import with_learner
-from banditlab.agents._choice import likeliest, pick_by_chance
+from banditlab._logs.passes import rehearse_on, with_learner
+from banditlab.agents._choice import likeliest
 from banditlab.agents._plain_policy import playable
 from banditlab.envs._block import block_length
 from banditlab.envs._logged import LoggedRows
@@ -40,9 +40,11 @@ def simulate(arena: Arena, agent: Any, seed: int) -> Simulation:
         fits_in_memory("the log", 4 * rounds, fix="lower the horizon")
         method = own_probabilities(policy)
         kind = (
-            _DrawingInPython if hasattr(method, "is_python") else _Drawing if method else _Following
+            _AskingInPython if hasattr(method, "is_python") else _Asking if method else _Following
         )
-        return play(arena, kind(policy, make_rng(seed, "logger").random(rounds)), seed)
+        simulation = play(arena, kind(policy, rounds), seed)
+        rehearse_on(simulation.rows, policy, len(simulation.rows))
+        return simulation
 
     return with_learner(agent, arena.problem, seed, layout, run)
 
@@ -51,9 +53,9 @@ def simulate(arena: Arena, agent: Any, seed: int) -> Simulation:
 class _Following:
     """Plays what a policy without probabilities chooses. Given its random numbers, that is sure."""
 
-    def __init__(self, policy: Any, uniforms: Floats) -> None:
-        self.asked, self.policy, self.uniforms = policy, playable(policy), uniforms
-        self.propensities, self.played, self.floor = np.ones(len(uniforms)), 0, 1.0
+    def __init__(self, policy: Any, rounds: int) -> None:
+        self.asked, self.policy = policy, playable(policy)
+        self.propensities, self.played, self.floor = np.ones(rounds), 0, 1.0
 
     def choose(self, arms: Floats, mask: Bools) -> Any:
         self.floor = 0.0
@@ -64,13 +66,15 @@ class _Following:
 
 
 @compiled
-class _Drawing(_Following):
-    """Draws from the probabilities themselves, so they are exact even if they are sampled."""
+class _Asking(_Following):
+    """The policy makes its own choice, since it may keep accounts of what it has chosen."""
 
     def choose(self, arms: Floats, mask: Bools) -> Any:
         chances = as_floats(self.asked.probabilities(lent(arms), lent(mask)))
-        arm = pick_by_chance(chances, self.uniforms[self.played], likeliest(chances, mask))
-        self.policy.choose(lent(arms), mask=lent(mask))  # so that its schedules advance
+        likeliest(chances, mask)
+        arm = self.policy.choose(lent(arms), mask=lent(mask))
+        if not (0 <= arm < len(chances) and chances[arm] > 0.0):
+            raise BadAnswer("it chose an arm to which its probabilities give no chance", "choose")
         for other in range(len(mask)):
             self.floor = min(self.floor, max(chances[other], 0.0) if mask[other] else 1.0)
         self.propensities[self.played] = min(chances[arm], 1.0)
@@ -78,13 +82,13 @@ class _Drawing(_Following):
         return arm
 
 
-class _DrawingInPython(_Drawing):
-    choose = _Drawing.choose  # a method of its own keeps a subclass from being compiled
+class _AskingInPython(_Asking):
+    choose = _Asking.choose  # a method of its own keeps a subclass from being compiled
 
 
 def _in_blocks(layout: Layout, arena: Arena, logger: Any, seed: int) -> Simulation:
     problem, stream, pace = arena.problem, arena.env._stream(seed), Pace()
-    horizon, length = len(logger.uniforms), block_length(stream.floats_per_round)
+    horizon, length = len(logger.propensities), block_length(stream.floats_per_round)
     fits_in_memory("the log", 2 * horizon * stream.floats_per_round, fix="lower the horizon")
     loop: Any = Loop(logger, problem.dim, layout, 0, 1, horizon)
     actions, rewards, kept = np.empty(horizon, dtype=np.int64), np.empty(horizon), []
@@ -110,7 +114,7 @@ def _by_steps(arena: Arena, logger: Any, seed: int) -> Simulation:
     loop = Loop(logger, problem.dim, Layout(), 0, 1, 1)
     observation, info = env.reset(seed=seed)
     first_action, is_over = int(getattr(getattr(env, "action_space", None), "start", 0)), False
-    while not is_over and len(kept) < len(logger.uniforms):
+    while not is_over and len(kept) < len(logger.propensities):
         arms = rows("the environment's arms", observation, problem.dim).copy()
         mask = available_arms(info.get("action_mask"), len(arms))
         arm = loop.choose(arms, mask)

@@ -16,10 +16,16 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import env_checker
 
+from banditlab._compiled.calls import prepare
+from banditlab._compiled.fallback import strictly
+from banditlab._compiled.twins import Difference
 from banditlab._core.component import is_recipe
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Floats, available_arms
+from banditlab._plugins.rehearsal import ROUNDS as REHEARSED_ROUNDS
+from banditlab._plugins.rehearsal import rehearse_in_ball, rehearse_model, rehearse_policy
+from banditlab.agents._plain_policy import playable
 
 _ROUNDS = 40
 _PROBLEM = Problem(3, noise_std=0.1, theta_norm=1, n_arms=4, arm_norm=1, horizon=_ROUNDS)
@@ -29,7 +35,10 @@ Step = Callable[[Any, int, bool], Any]
 
 
 def check_oracle(oracle: Any, *, problem: Problem = _PROBLEM) -> None:
-    """Check an oracle's seeding, pickling and shapes, and that looking changes nothing."""
+    """Check an oracle's seeding, pickling and shapes, and that looking changes nothing.
+
+    A compiled one must compile, and compute what it does as Python.
+    """
     _expect(is_recipe(oracle), "an oracle must be an instance with a start method")
     arms, rewards = _rounds(problem, oracle)
 
@@ -44,23 +53,38 @@ def check_oracle(oracle: Any, *, problem: Problem = _PROBLEM) -> None:
         model.learn(arms[t, 0].copy(), rewards[t, 0])
         return forecast
 
-    _check_repeatable(lambda: oracle.start(problem, seed=1), step)
+    def rehearse(model: Any, t: int) -> None:
+        rehearse_model(model, t + 1, arms[t, 0], rewards[t, 0])
+
+    def start() -> Any:
+        model = oracle.start(problem, seed=1)
+        prepare(model, ("predict", (arms[0, 0],), {}), ("learn", (arms[0, 0], 0.0), {}))
+        return model
+
+    with strictly():
+        _check_against_python(start, step, rehearse)
+        _check_repeatable(start, step)
 
 
 def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
-    """Check an agent's seeding, pickling, shapes and masks, and that looking changes nothing."""
+    """Check an agent's seeding, pickling, shapes and masks, and that looking changes nothing.
+
+    A compiled one must compile, and compute what it does as Python.
+    """
     _expect(is_recipe(agent), "an agent must be an instance with a start method")
     arms, rewards = _rounds(problem, agent)
     count = arms.shape[1]
 
+    def mask_at(t: int) -> Any:
+        """Every third round masks all arms but one or two."""
+        return np.isin(np.arange(count), [t % count, 2 * t % count]) | (t % 3 > 0)
+
     def step(policy: Any, t: int, look: bool) -> Any:
-        has_rule = getattr(policy, "_has_a_rule_for_arms", lambda: hasattr(policy, "choose"))
-        if hasattr(policy, "choose_in_ball") and not has_rule():
+        if _plays_only_the_ball(policy):
             return step_in_ball(policy, t)
         if look:
             _look_at_policy(policy, arms[t])
-        # Every third round masks all arms but one or two.
-        mask = np.isin(np.arange(count), [t % count, 2 * t % count]) | (t % 3 > 0)
+        mask = mask_at(t)
         _expect(
             mask.all() or _takes(policy.choose, "mask"),
             "choose must take mask=None, or it cannot play a round with an unavailable arm",
@@ -82,7 +106,26 @@ def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
         asked = inspect.signature(getattr(policy, "_written_as", policy).learn).parameters
         return {"noise_std": or_nan(problem.noise_std)} if "noise_std" in asked else {}
 
-    _check_repeatable(lambda: agent.start(problem, seed=1), step)
+    def rehearse(policy: Any, t: int) -> None:
+        noise_std = or_nan(problem.noise_std)
+        if _plays_only_the_ball(policy):
+            rehearse_in_ball(policy, t + 1, arms[t, 0], noise_std)
+        else:
+            rehearse_policy(policy, t + 1, arms[t], mask_at(t), rewards[t], noise_std)
+
+    def start() -> Any:
+        policy = agent.start(problem, seed=1)
+        playable(policy, "choose_in_ball" if _plays_only_the_ball(policy) else "choose")
+        return policy
+
+    with strictly():
+        _check_against_python(start, step, rehearse)
+        _check_repeatable(start, step)
+
+
+def _plays_only_the_ball(policy: Any) -> bool:
+    has_rule = getattr(policy, "_has_a_rule_for_arms", lambda: hasattr(policy, "choose"))
+    return hasattr(policy, "choose_in_ball") and not has_rule()
 
 
 def check_env(env: Any) -> None:
@@ -116,6 +159,19 @@ def check_env(env: Any) -> None:
         return np.append(seen, reward)
 
     _check_repeatable(start, step)
+
+
+def _check_against_python(
+    start: Callable[[], Any], step: Step, rehearse: Callable[[Any, int], None]
+) -> None:
+    learner = start()
+    for t in range(_ROUNDS):
+        if t % REHEARSED_ROUNDS == 0:
+            try:
+                rehearse(learner, t)
+            except Difference as difference:
+                raise AssertionError(difference) from None
+        step(learner, t, False)
 
 
 def _check_repeatable(start: Callable[[], Any], step: Step) -> None:

@@ -1,6 +1,5 @@
 """Load a user's file of plug-ins."""
 
-import functools
 import hashlib
 import importlib.util
 import os
@@ -13,7 +12,7 @@ from typing import Any
 import cloudpickle
 import gymnasium
 
-from banditlab._core.component import Maker, bind, build
+from banditlab._core.component import Maker, sweepable
 from banditlab._core.sources import FAULTS, describe_error, own_files
 from banditlab._plugins.registry import add_plugins
 
@@ -29,13 +28,7 @@ class _Loaded(dict[str, Any]):
         self._functions = functions
 
     def __missing__(self, name: str) -> Maker:
-        function = self._functions[name]
-
-        @functools.wraps(function)
-        def as_in_an_expression(*positional: Any, **named: Any) -> Any:
-            return build(function, bind(function, positional, named))
-
-        return as_in_an_expression
+        return sweepable(self._functions[name])
 
 
 def load_plugins(path: str | os.PathLike[str]) -> dict[str, Any]:

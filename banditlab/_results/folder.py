@@ -1,13 +1,9 @@
 """A results folder. docs/studies.md describes the format."""
 
-import dataclasses
 import functools
-import importlib.metadata
 import itertools
-import json
 import logging
 import os
-import platform
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -15,25 +11,21 @@ from pathlib import Path
 from typing import Any, Self
 
 import tomli_w
-from filelock import FileLock, Timeout
 
-from banditlab import __version__
 from banditlab._core.traces import UNFINISHED
-from banditlab._results import parts
+from banditlab._results import manifest, parts
 from banditlab._results.batches import Batches
-from banditlab._results.outline import Cell, Outline, Runs
+from banditlab._results.lock import locked
+from banditlab._results.outline import Outline, Runs
 from banditlab._results.results import Results
 from banditlab._results.text import as_csv
 from banditlab._results.trace_table import write_trace
 
-FORMAT = 2
-_MANIFEST = "manifest.json"
 # All that is derived from the runs and describes one study.
 _EXPORTS = (
     *("study.toml", "summary.csv", "runs.csv", "curves.parquet", "trace.parquet", "regret.png"),
     *("report.html", "summary.md", "summary.tex", "figures", "plugins"),
 )
-_FAMILIES = ("env_family", "learner_family")
 _log = logging.getLogger("banditlab")
 
 
@@ -42,69 +34,55 @@ def load(folder: str | os.PathLike[str]) -> Results:
     return Folder(folder).results()
 
 
-@functools.cache
-def _packages() -> dict[str, str]:
-    names = (
-        "numpy",
-        "scipy",
-        "numba",
-        "llvmlite",
-        "gymnasium",
-        "pandas",
-        "pyarrow",
-        "scikit-learn",
-    )
-    versions = {name: importlib.metadata.version(name) for name in names}
-    return {"banditlab": __version__, "python": platform.python_version(), **versions}
-
-
 class Folder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
         self.parts = self._path.absolute() / "parts"
+        self.packages: dict[str, str] = {}  # the versions behind the results that were last read
 
     def results(self) -> Results:
-        manifest = self._read_manifest()
-        outline = _outline(manifest)
-        results = Results(outline, _read_runs(self._path / manifest["parts"], outline))
+        outline, place, planned_with = manifest.read(self._path)
+        keys, seeds = {cell.key for cell in outline.cells}, set(outline.seeds)
+        runs = parts.read_parts(self._path / place, lambda key, seed: key in keys and seed in seeds)
+        self.packages = _versions([run.packages or planned_with for run in runs.values()])
+        results = Results(outline, runs)
         if missing := len(outline.cells) * len(outline.seeds) - len(results.runs):
             _log.warning(f"{missing:,} runs in {self._path} failed or were never reached.")
         return results
 
-    def recorded_packages(self) -> dict[str, str]:
-        return dict(self._read_manifest()["packages"])
-
     @contextmanager
-    def open(self, outline: Outline) -> Iterator[Self]:
-        """Take the folder for one study, until the block ends."""
+    def taken(self) -> Iterator[Self]:
+        """No other command writes to it until the block ends."""
         if self._path.exists() and not self._path.is_dir():
             raise ValueError(f"{self._path} is a file; give a folder for the results")
         self._path.mkdir(parents=True, exist_ok=True)
-        with self._locked():
-            if (self._path / _MANIFEST).exists():
-                self._make_way_for(outline)
-            elif taken := [name for name in _EXPORTS if (self._path / name).exists()]:
-                raise ValueError(
-                    f"{self._path} holds a {taken[0]} that is not from a run; give another folder"
-                )
-            self._outline = outline
-            self._write_manifest(self._path, _manifest(outline))
-            self.parts.mkdir(exist_ok=True)
-            self._clear_leftovers()
-            self._write_recipe()
-            _log.info(f"Results go to {self._path}")
+        with locked(self._path):
+            self._last = self._last_study()
             try:
                 yield self
             finally:
                 self._clear_leftovers()  # the traces of runs that failed
 
-    def stored_runs(self) -> Runs:
-        return _read_runs(self.parts, self._outline)
+    def stored_runs(self, is_wanted: Callable[[str, int], bool]) -> Runs:
+        return parts.read_parts(self.parts, is_wanted)
+
+    def begin(self, outline: Outline) -> None:
+        """A study that does not extend the last one moves its files aside, not over them."""
+        if manifest.exists(self._path) and not (
+            self._last and outline.includes(self._last.outline)
+        ):
+            self._archive()
+        self._outline = outline
+        manifest.write(self._path, manifest.new(outline))
+        self.parts.mkdir(exist_ok=True)
+        self._clear_leftovers()
+        self._write_recipe()
+        _log.info(f"Results go to {self._path}")
 
     @contextmanager
     def keeping(self, *, traces_apart: bool) -> Iterator[Callable[[Runs], None]]:
         """Yields `keep(runs)`. However the block ends, all that it was given is then on disk."""
-        batches = Batches(lambda runs: parts.write_part(self.parts, runs, _packages()))
+        batches = Batches(lambda runs: parts.write_parts(self.parts, runs))
 
         def keep(runs: Runs) -> None:
             for run in runs.values() if traces_apart else ():
@@ -145,39 +123,36 @@ class Folder:
                 with suppress(OSError):  # on Windows, a dying worker may still have it open
                     leftover.unlink()
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        """The system frees the lock of a process that dies, however it dies."""
-        lock = FileLock(self._path / ".lock")
+    def _last_study(self) -> manifest.Manifest | None:
+        """None if there was none, or if its manifest is damaged. Runs are found without one."""
+        if not manifest.exists(self._path):
+            if taken := [name for name in _EXPORTS if (self._path / name).exists()]:
+                raise ValueError(
+                    f"{self._path} holds a {taken[0]} that is not from a run; give another folder"
+                )
+            return None
         try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            _log.warning(f"Waiting for another command that is using {self._path}.")
-            lock.acquire()
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def _make_way_for(self, outline: Outline) -> None:
-        """A study that does not extend the last one moves its files aside, not over them."""
-        manifest = self._read_manifest()
-        if manifest["parts"] != "parts":
+            last = manifest.read(self._path)
+        except manifest.Damaged:
+            if not any(self.parts.glob("*.parquet")):
+                raise
+            _log.warning(f"{self._path / manifest.NAME} is damaged; the stored runs serve still.")
+            return None
+        if last.parts != manifest.OWN_PARTS:
             raise ValueError(f"{self._path} holds an earlier study's record; give another folder")
-        if manifest["packages"] != _packages():
-            _log.warning(
-                "Stored runs came from other package versions; new ones may round differently."
-            )
-        if outline.includes(_outline(manifest)):
-            return
+        return last
+
+    def _archive(self) -> None:
         places = (self._path / "earlier" / str(number) for number in itertools.count(1))
         archive = next(place for place in places if not place.exists())
         archive.mkdir(parents=True)
-        self._write_manifest(archive, manifest | {"parts": "../../parts"})
-        for name in _EXPORTS:
+        if self._last:
+            manifest.write(archive, self._last._replace(parts=manifest.PARTS_OF_THE_FOLDER_ABOVE))
+        damaged = () if self._last else (manifest.NAME, manifest.SPARE)
+        for name in (*_EXPORTS, *damaged):
             if (self._path / name).exists():
                 (self._path / name).rename(archive / name)
-        _log.warning(f"This is not the folder's last study; that one's files are now in {archive}.")
+        _log.warning(f"The files of the folder's last study are now in {archive}.")
 
     def _write_recipe(self) -> None:
         """What it takes to repeat the study."""
@@ -191,27 +166,6 @@ class Folder:
     def _write(self, name: str, content: bytes) -> None:
         parts.write_whole(self._path / name, content)
 
-    @staticmethod
-    def _write_manifest(directory: Path, manifest: dict[str, Any]) -> None:
-        parts.write_whole(directory / _MANIFEST, json.dumps(manifest, indent=1).encode())
-
-    def _read_manifest(self) -> dict[str, Any]:
-        file = self._path / _MANIFEST
-        if not file.is_file():
-            raise ValueError(
-                f"{self._path} holds no results ({_MANIFEST} is missing); check the path"
-            )
-        try:
-            manifest: dict[str, Any] = json.loads(file.read_bytes())
-            if manifest["format"] <= FORMAT:
-                _outline(manifest)
-                return manifest
-        except (ValueError, LookupError, TypeError, RecursionError):
-            raise ValueError(f"{file} is damaged or not banditlab's; give another folder") from None
-        raise ValueError(
-            f"{self._path} has format {manifest['format']}; upgrade banditlab to open it"
-        )
-
 
 def _picture(results: Results) -> bytes:
     from banditlab._results import plots  # slow to import, and `load` needs none of it
@@ -219,28 +173,7 @@ def _picture(results: Results) -> bytes:
     return plots.as_image(plots.draw_curves(plots.Canvas(results, for_file=True)), "png")
 
 
-def _manifest(outline: Outline) -> dict[str, Any]:
-    """A family's label is as long as its sweep, so it is written once, and cells give its place."""
-    places: dict[str, int] = {}
-    cells = [
-        vars(cell)
-        | {name: places.setdefault(getattr(cell, name), len(places)) for name in _FAMILIES}
-        for cell in outline.cells
-    ]
-    fields = {field.name: getattr(outline, field.name) for field in dataclasses.fields(outline)}
-    head = {"format": FORMAT, "packages": _packages(), "parts": "parts"}
-    return head | fields | {"cells": cells, "families": list(places)}
-
-
-def _outline(manifest: dict[str, Any]) -> Outline:
-    cells = manifest["cells"]
-    if manifest["format"] > 1:  # in format 1, each cell spells out its families
-        families = manifest["families"]
-        cells = [cell | {name: families[cell[name]] for name in _FAMILIES} for cell in cells]
-    fields = {field.name: manifest[field.name] for field in dataclasses.fields(Outline)}
-    fields["cells"] = [Cell(**cell) for cell in cells]
-    return Outline(**fields)
-
-
-def _read_runs(directory: Path, outline: Outline) -> Runs:
-    return parts.read_parts(directory, {cell.key for cell in outline.cells}, set(outline.seeds))
+def _versions(of_each_run: list[dict[str, str]]) -> dict[str, str]:
+    names = dict.fromkeys(name for own in of_each_run for name in own)
+    found = {name: {own[name] for own in of_each_run if name in own} for name in names}
+    return {name: " and ".join(sorted(versions)) for name, versions in found.items()}

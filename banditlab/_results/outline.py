@@ -1,11 +1,12 @@
 """What a study consists of, as plain data. With the runs, it is all that results need."""
 
+import ast
 import contextlib
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from banditlab._core.component import spell
+from banditlab._core.component import arguments, is_default, origin, parameters, spell
 from banditlab._core.records import ROLES, TOTALS, Run
 from banditlab._core.validate import one_of
 from banditlab._plugins.expression import parse
@@ -25,8 +26,32 @@ def find_label(baseline: object, labels: Collection[str], role: str = "baseline"
     label = baseline if isinstance(baseline, str) else spell(baseline)
     if label not in labels:
         with contextlib.suppress(ValueError):
-            label = spelt if (spelt := spell(parse(label))) in labels else label
+            thing = parse(label) if isinstance(baseline, str) else baseline
+            spelt = [own for own in labels if own == spell(thing)]
+            label = next(iter(spelt or (own for own in labels if _spells(own, thing))), label)
     return one_of(role, label, labels)
+
+
+def _spells(label: str, thing: object) -> bool:
+    """A sweep's labels spell out the swept argument, even where it equals the default."""
+
+    def spells(node: ast.expr, value: object) -> bool:
+        if not isinstance(node, ast.Call):
+            is_number = isinstance(node, ast.Constant) and isinstance(value, int | float)
+            return node.value == value if is_number else ast.unparse(node) == spell(value)  # type: ignore[attr-defined]
+        maker, given = origin(value) or (type(value), arguments(value))
+        defaults = {name: parameter.default for name, parameter in parameters(maker).items()}
+        written = dict(zip(defaults, node.args, strict=False))
+        written |= {str(word.arg): word.value for word in node.keywords}
+        return ast.unparse(node.func) == maker.__name__ and all(
+            spells(written[name], own) if name in written else is_default(own, defaults[name])
+            for name, own in (defaults | given).items()
+        )
+
+    try:
+        return spells(ast.parse(label, mode="eval").body, thing)
+    except (SyntaxError, KeyError):
+        return False
 
 
 @dataclass(frozen=True)

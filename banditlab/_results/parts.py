@@ -7,7 +7,7 @@ import hashlib
 import logging
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,14 @@ def file_trace(directory: Path, run: Run) -> None:
     run.trace = TraceFile(run.trace.path.replace(directory / _TRACES / name))
 
 
-def write_part(directory: Path, runs: Runs, packages: dict[str, str]) -> None:
+def write_parts(directory: Path, runs: Runs) -> None:
+    """A part's metadata holds the versions that computed all of its runs."""
+    for versions in dict.fromkeys(tuple(run.packages.items()) for run in runs.values()):
+        alike = {at: run for at, run in runs.items() if tuple(run.packages.items()) == versions}
+        _write_part(directory, alike, dict(versions))
+
+
+def _write_part(directory: Path, runs: Runs, packages: dict[str, str]) -> None:
     rows = [_row(key, seed, run) for (key, seed), run in runs.items()]
     names = dict.fromkeys(name for row in rows for name in row)
     table = pa.table({name: [row.get(name) for row in rows] for name in names}, metadata=packages)
@@ -86,24 +93,27 @@ def _row(key: str, seed: int, run: Run) -> dict[str, Any]:
     return row
 
 
-def read_parts(directory: Path, keys: Collection[str], seeds: Collection[int]) -> Runs:
+def read_parts(directory: Path, is_wanted: Callable[[str, int], bool]) -> Runs:
+    """`is_wanted` is given a run's key and seed."""
     runs: Runs = {}
     for path in sorted(directory.absolute().glob("*.parquet")):
         with _unless_damaged(path):
             with pq.ParquetFile(_verified(path), page_checksum_verification=True) as file:
                 table = file.read(use_threads=False)
             identities = zip(table["key"].to_pylist(), table["seed"].to_pylist(), strict=True)
+            metadata = (table.schema.metadata or {}).items()
+            versions = {name.decode(): version.decode() for name, version in metadata}
             wanted = {
-                (key, seed): _read_run(table, row, path.parent)
+                (key, seed): _read_run(table, row, path.parent, versions)
                 for row, (key, seed) in enumerate(identities)
-                if key in keys and seed in seeds
+                if is_wanted(key, seed)
             }
             runs |= {identity: run for identity, run in wanted.items() if _has_its_trace(run)}
     return runs
 
 
-def _read_run(table: Any, row: int, directory: Path) -> Run:
-    run = Run(table["seconds"][row].as_py(), {})
+def _read_run(table: Any, row: int, directory: Path, versions: dict[str, str]) -> Run:
+    run = Run(table["seconds"][row].as_py(), {}, packages=versions)
     for column, values in zip(table.column_names, table.columns, strict=True):
         group, _, name = column.partition(".")
         if name and (value := values[row]).is_valid:

@@ -89,7 +89,7 @@ def write_report(
             "The table as LaTeX": table.written("latex", math=math),
             "The study file": tomli_w.dumps(outline.study),
         },
-        packages=folder.recorded_packages(),
+        packages=folder.packages,
     )
     (path / "figures").mkdir(exist_ok=True)
     for name, content in (files | {"report.html": page.encode()}).items():

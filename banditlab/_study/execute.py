@@ -9,12 +9,15 @@ from typing import Any
 
 from banditlab._core.records import Crash, Run, Task
 from banditlab._core.validate import brief, whole
+from banditlab._core.versions import packages
 from banditlab._evaluation import engines
 from banditlab._evaluation.logbook import LONGEST_OPEN_EPISODE
 from banditlab._results.folder import Folder
 from banditlab._results.outline import Runs
 from banditlab._results.results import Results
 from banditlab._study.plan import Plan
+from banditlab._study.reuse import original_key, reconciled
+from banditlab._study.verdicts import Verdicts
 
 _MOST_TRACED_ROUNDS_HELD = 2**22  # 64 MiB
 
@@ -62,10 +65,11 @@ def execute(
     """`show` gets the results and the failures before the folder's tables and figure are made."""
     jobs = check_workers(jobs, scheduler)
     with (
-        nullcontext() if out is None else Folder(out).open(plan.outline) as folder,
+        nullcontext() if out is None else Folder(out).taken() as folder,
         nullcontext() if folder is None else saying_that_runs_are_kept(),
     ):
-        runs, crashes = _complete(plan, folder, jobs, scheduler, progress)
+        plan, runs = _resumed(plan, folder) if folder else (plan, {})
+        crashes = _complete(plan, runs, folder, jobs, scheduler, progress)
         results = Results(plan.outline, runs)
         error = _run_error(plan, crashes, results) if crashes else None
         if show:
@@ -86,34 +90,53 @@ def saying_that_runs_are_kept() -> Iterator[None]:
         raise
 
 
+def _resumed(plan: Plan, folder: Folder) -> tuple[Plan, Runs]:
+    """The plan as the folder will know it, and those of its runs that are there already."""
+    keys, seeds = {cell.key for cell in plan.outline.cells}, set(plan.outline.seeds)
+    stored = folder.stored_runs(lambda key, seed: original_key(key) in keys)
+    plan = reconciled(plan, stored)
+    folder.begin(plan.outline)
+    keys = {cell.key for cell in plan.outline.cells}
+    runs = {
+        (key, seed): run for (key, seed), run in stored.items() if key in keys and seed in seeds
+    }
+    if any(run.packages != packages() for run in runs.values()):
+        _log.warning(
+            "Stored runs came from other package versions; new ones may round differently."
+        )
+    return plan, runs
+
+
 def _complete(
-    plan: Plan, folder: Folder | None, jobs: int, scheduler: str | None, progress: bool
-) -> tuple[Runs, Crashes]:
-    runs = folder.stored_runs() if folder else {}
+    plan: Plan, runs: Runs, folder: Folder | None, jobs: int, scheduler: str | None, progress: bool
+) -> Crashes:
+    """Adds to `runs`."""
     crashes: Crashes = {}
     on_disk = folder is not None and _traced_rounds(plan) > _MOST_TRACED_ROUNDS_HELD
     # A cluster's workers do not share our disk, so their traces come here with their runs.
     tasks = _tasks(plan, runs, folder.parts if folder and on_disk and not scheduler else None)
+    verdicts = Verdicts(plan, tasks)
     missing = sum(len(task.keys) for task in tasks)
     if runs:
         _log.info(f"Reusing {len(runs):,} stored runs; {missing:,} to compute.")
     with (
         _progress_bar(missing) if progress else nullcontext(_unwatched) as advance,
         folder.keeping(traces_apart=on_disk) if folder else nullcontext() as keep,
-        closing(_engine(plan, tasks, jobs, scheduler, advance)) as finished,
+        closing(_engine(plan, verdicts.tasks, jobs, scheduler, advance)) as finished,
     ):
         for task, outcomes in finished:
             done: Runs = {}
-            for key, outcome in outcomes.items():
-                if isinstance(outcome, Run):
-                    done[key, task.seed] = outcome
-                else:
-                    crashes[key, task.seed] = outcome
+            for own, final in verdicts.released_by(task, outcomes):
+                for key, outcome in final.items():
+                    if isinstance(outcome, Run):
+                        done[key, own.seed] = outcome
+                    else:
+                        crashes[key, own.seed] = outcome
             if keep and done:
                 keep(done)
             runs |= done
             advance(task, None)
-    return runs, crashes
+    return crashes
 
 
 def _traced_rounds(plan: Plan) -> int:
@@ -186,5 +209,6 @@ def _run_error(plan: Plan, crashes: Crashes, results: Results) -> RunError:
         for cell, seed, crash in failed
     ]
     error = RunError(lines, results)
-    error.add_note(failed[0][2].traceback)
+    if traceback := failed[0][2].traceback:
+        error.add_note(traceback)
     return error

@@ -2,10 +2,11 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
+from banditlab._compiled.family import users_compiled
 from banditlab._core.component import Sweep, Variant, build, is_recipe, spell, variants
 from banditlab._core.problem import Problem, checked
 from banditlab._core.records import Rules
@@ -14,6 +15,7 @@ from banditlab._core.sources import FAULTS
 from banditlab._core.ties import combine
 from banditlab._core.validate import brief, fits_in_memory, flag, whole
 from banditlab._evaluation.arena import Arena, fitted, new_arena
+from banditlab._evaluation.glance import is_all_ours
 from banditlab._evaluation.guarantees import promised_coverage
 from banditlab._evaluation.task import RUN_TYPES, Match
 from banditlab._plugins.expression import parse
@@ -36,6 +38,9 @@ _FLOATS_PER_GROUP = 2**25
 class Plan:
     matches: list[Match]
     outline: Outline
+    compiled: dict[
+        str, frozenset[Hashable]
+    ]  # by run key: the user's classes that run as machine code
 
 
 def new_rules(
@@ -97,18 +102,18 @@ def new_plan(
     taken = {*timing_columns, *dict(common.metrics)}
     env_columns = {*taken, *(name for place in places for name in place.settings)}
     matches: list[Match] = []
-    cells, switches = [], {}
+    cells, switches, compiled = [], {}, {}
     for label, meetings in itertools.groupby(grid, lambda chosen: _label(*chosen[:2])):
         (place, *_), (timing, *_), present = zip(*meetings, strict=True)
         arena = arenas[place.label]
         context = STREAM_VERSION, env_keys[place.label], _given(arena.problem), _given(timing.value)
         shared = _columns(place, "env", taken) | timing.settings
-        _try_starting(arena, timing.value, place, present, seed_list[0])
+        started = _try_starting(arena, timing.value, place, present, seed_list[0])
         recipes = {}
-        for player in present:
+        for player, classes in zip(present, started, strict=True):
             player_key = player_keys[player.label]
             key = fingerprint(context, player_key) if stored else f"{len(matches)}/{player_key}"
-            recipes[key] = player.value
+            recipes[key], compiled[key] = player.value, classes
             settings = shared | _columns(player, role, env_columns)
             names = label, player.label, place.family, player.family
             cells.append(Cell(key, *names, settings, promised_coverage(arena, player.value)))
@@ -130,7 +135,7 @@ def new_plan(
     if isinstance(rules, Sweep) and rules.call:
         study |= {name: spell(rules.call[1][name]) for name in timing_columns}
     study |= {"problem": _given(problem)} if problem else {}
-    return Plan(matches, Outline(game, cells, seed_list, switches, study, *plugins))
+    return Plan(matches, Outline(game, cells, seed_list, switches, study, *plugins), compiled)
 
 
 def _label(env: Entry, timing: Variant) -> str:
@@ -183,20 +188,23 @@ def _checked_learner(recipe: Any, role: str) -> Any:
 
 def _try_starting(
     arena: Arena, rules: Rules, env: Entry, learners: Iterable[Entry], seed: int
-) -> None:
-    """This also compiles, once, what workers would otherwise each compile."""
+) -> Iterator[frozenset[Hashable]]:
+    """Yields each one's compiled classes of the user's. This also compiles, once, what workers
+    would otherwise each compile."""
     layout = None
     for learner in learners:
         try:
             if arena.in_blocks and layout is None:
                 layout = arena.env._stream(seed).layout
-            RUN_TYPES[rules.game](arena, learner.value, seed, rules, layout)
+            run = RUN_TYPES[rules.game](arena, learner.value, seed, rules, layout)
+            own = {} if is_all_ours(learner.value) else users_compiled(run.learner)
         except ValueError as error:
             raise ValueError(
                 f"{brief(learner.label)} cannot play {brief(env.label)}: {error}"
             ) from error
         except FAULTS:
-            continue  # a plug-in's own fault: it will cost that learner's runs alone
+            own = {}  # a plug-in's own fault: it will cost that learner's runs alone
+        yield frozenset(one._slots.shape.blueprint.identity for one in own.values())
 
 
 def _columns(entry: Entry, owner: str, taken: Iterable[str]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The base class of agents, a user's and ours alike."""
 
-import copy
 import functools
 import inspect
 from typing import Any, Self
@@ -9,6 +8,7 @@ import numpy as np
 
 from banditlab._compiled.arrays import as_flags, as_floats
 from banditlab._compiled.classes import start_on_a_copy
+from banditlab._compiled.copies import faithful_copy, sparing_global_generators
 from banditlab._compiled.dice import Dice, uniform
 from banditlab._compiled.faces import Policy as Policy
 from banditlab._compiled.faces import never_compiled
@@ -162,5 +162,6 @@ def _draw(self: Any, arms: Floats, mask: Bools) -> int:
 def _one_choice(self: Any, arms: Floats, mask: Bools) -> Floats:
     """All on the arm that a copy chooses: an unbiased estimate, from one draw."""
     chances = np.zeros(len(arms))
-    chances[copy.deepcopy(self).choose(arms, mask)] = 1.0
+    with sparing_global_generators():
+        chances[faithful_copy(self).choose(arms, mask)] = 1.0
     return chances

@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from banditlab._compiled.arrays import empty
+from banditlab._compiled.background import eigh
 from banditlab._compiled.dice import Dice, uniform
 from banditlab._compiled.jit import kernel
 from banditlab._compiled.normals import fill_normal
@@ -32,7 +31,7 @@ def best_in_ball(theta: Floats, gram: Floats, radius: float, dice: Dice) -> Floa
         raise ValueError("pick_in_ball needs a (d, d) gram, and a finite radius of at least 0")
     if radius == 0.0:
         return direction_of(theta, dice)
-    values, vectors = np.linalg.eigh(gram)
+    values, vectors = eigh(gram)
     if not values[0] > 0.0:
         raise ValueError("G is not positive definite, to rounding error; raise reg")
     longest = empty(dim)

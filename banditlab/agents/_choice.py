@@ -7,6 +7,7 @@ import numpy as np
 
 from banditlab._compiled.arrays import empty
 from banditlab._compiled.dice import Dice, uniform
+from banditlab._compiled.errors import BadAnswer
 from banditlab._compiled.jit import inlined, kernel
 from banditlab._compiled.lanes import (
     LANES,
@@ -22,6 +23,10 @@ from banditlab._compiled.lanes import (
 from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
 
+_SCORERS = "contenders scores interval choose predict width sample"
+_RESCALE = "rescale the arms and rewards, or raise reg"
+_NOT_A_CHANCE = "probabilities must not be negative, and must be 0 for a masked arm"
+
 
 @inlined
 def _available(scores: Floats, mask: Bools, first: int, otherwise: float) -> Any:
@@ -34,7 +39,7 @@ def _available(scores: Floats, mask: Bools, first: int, otherwise: float) -> Any
 def tie_floor(scores: Floats, mask: Bools) -> float:
     """The least score that ties with the best available one."""
     if scores.ndim != 1 or scores.size != mask.size:
-        raise ValueError("there must be one score for each arm")
+        raise BadAnswer("there must be one score for each arm", _SCORERS)
     count, best, is_finite = len(scores), -math.inf, True
     if count < LANES:
         for arm in range(count):
@@ -47,7 +52,7 @@ def tie_floor(scores: Floats, mask: Bools) -> float:
             poison = poison + 0.0 * _available(scores, mask, first, 0.0)  # NaN unless finite
         best, is_finite = largest(bests), total(poison) == 0.0
     if not is_finite:
-        raise ValueError("an arm's score is not finite; rescale the arms and rewards, or raise reg")
+        raise BadAnswer("an arm's score is not finite", _SCORERS, _RESCALE)
     if best == -math.inf:
         raise ValueError("mask is empty; at least one arm must be available")
     return best - TIE * abs(best)
@@ -110,15 +115,15 @@ def pick_by_chance(chances: Floats, unit: float, otherwise: int) -> int:
 def likeliest(chances: Floats, mask: Bools) -> int:
     """Refuses what is not a distribution over the available arms."""
     if chances.ndim != 1 or chances.size != mask.size:
-        raise ValueError("there must be one probability for each arm")
+        raise BadAnswer("there must be one probability for each arm", "probabilities")
     mass, leader = 0.0, 0
     for arm in range(len(chances)):
         if chances[arm] < -1e-12 or (chances[arm] > 0.0 and not mask[arm]):
-            raise ValueError("probabilities must not be negative, and must be 0 for a masked arm")
+            raise BadAnswer(_NOT_A_CHANCE, "probabilities")
         mass += chances[arm]
         leader = arm if chances[arm] > chances[leader] else leader
     if not abs(mass - 1.0) < 1e-6:
-        raise ValueError("probabilities must add up to 1")
+        raise BadAnswer("probabilities must be finite, and add up to 1", "probabilities")
     return leader
 
 

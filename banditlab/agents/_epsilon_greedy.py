@@ -22,6 +22,8 @@ class EpsilonGreedy(OracleAgent):
     _: KW_ONLY
     epsilon: float = 0.1
 
+    _adjustable = ("model", "epsilon")
+
     def __post_init__(self) -> None:
         number("epsilon", self.epsilon, at_least=0, at_most=1)
         super().__post_init__()

@@ -22,6 +22,8 @@ class FixedArm(Component, Agent):
 
     arm: int = 0
 
+    _adjustable = ("arm",)
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "arm", whole("arm", self.arm, at_least=0))
 

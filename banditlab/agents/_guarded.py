@@ -1,6 +1,5 @@
 """Any agent, with OFUL's guarantee."""
 
-import copy
 import math
 from dataclasses import dataclass
 from typing import Any, Self
@@ -10,6 +9,7 @@ import numpy as np
 from banditlab import bounds
 from banditlab._compiled.arrays import as_floats, lent
 from banditlab._compiled.classes import compiled
+from banditlab._compiled.copies import faithful_copy, sparing_global_generators
 from banditlab._compiled.dice import Dice
 from banditlab._compiled.faces import never_compiled
 from banditlab._core.component import is_recipe, spell
@@ -48,6 +48,8 @@ class Guarded(RidgeAgent):
 
     base: Any = LinUCB()  # noqa: RUF009
 
+    _adjustable = ("overrides",)
+
     def __post_init__(self) -> None:
         if not is_recipe(self.base) or isinstance(self.base, Oracle):
             raise ValueError(
@@ -85,7 +87,8 @@ class Guarded(RidgeAgent):
                 self.base_policy.probabilities(arms.copy(), mask.copy()), dtype=float
             )
         else:
-            chosen = copy.deepcopy(self._adviser).choose(arms.copy(), mask=mask.copy())
+            with sparing_global_generators():
+                chosen = faithful_copy(self._adviser).choose(arms.copy(), mask=mask.copy())
             chances = 1.0 * (np.arange(len(arms)) == chosen)
         refused = [
             arm

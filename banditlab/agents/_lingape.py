@@ -40,6 +40,8 @@ class LinGapE(NeedsFixedArms, RidgeAgent):
 
     epsilon: float = 0.0
 
+    _adjustable = ("epsilon", "done")
+
     def __post_init__(self) -> None:
         number("epsilon", self.epsilon, at_least=0)
         super().__post_init__()

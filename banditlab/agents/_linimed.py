@@ -36,6 +36,8 @@ class LinIMED(RidgeAgent):
     scale: float = 1.0
     cap: float = 30.0
 
+    _adjustable = ("scale", "cap")
+
     def __post_init__(self) -> None:
         if whole("version", self.version) > 3:
             raise ValueError(f"version must be 1, 2 or 3, not {self.version}")

@@ -39,6 +39,8 @@ class LinMED(InformedAgent):
     tol: float = 0.1
     reg: Any = None
 
+    _adjustable = ("leader_share", "design_share")
+
     def __post_init__(self) -> None:
         shares = (
             number(name, getattr(self, name), at_least=0)

@@ -1,11 +1,10 @@
 """Optimism with a fixed radius."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 from banditlab._compiled.arrays import as_floats, lent
 from banditlab._compiled.classes import compiled
-from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, number
 from banditlab.agents._confidence.logistic import as_probabilities
 from banditlab.agents._oracle_agent import OracleAgent
@@ -27,17 +26,17 @@ class LinUCB(OracleAgent):
     _: KW_ONLY
     alpha: float = 1.0
 
+    _adjustable = ("model", "alpha")
+
     def __post_init__(self) -> None:
         number("alpha", self.alpha, at_least=0)
         super().__post_init__()
 
-    def start(self, problem: Problem, seed: int = 0) -> Self:
-        super().start(problem, seed)
-        in_logits = isinstance(self.oracle, Logistic) and self.oracle._is_as_built()
+    def _build_on_model(self) -> None:
+        in_logits = isinstance(self.model, Logistic) and self.model._is_as_built()
         self._band = (_InLogits if in_logits else _InFull)(self.model)
         is_quick = isinstance(self.model, Oracle) and hasattr(self.model, "upper")
         self._optimist = self.model if is_quick and self.alpha > 0 else self._band
-        return self
 
     def interval(self, arms: Floats) -> tuple[Floats, Floats]:
         return self._band.interval(arms, self.alpha)

@@ -17,6 +17,7 @@ from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.oracles._forward import Forward
 from banditlab.oracles._linear import LinearOracle
 from banditlab.oracles._logistic import Logistic
+from banditlab.oracles._oracle import Model
 
 Radius = Literal["paper", "tight", "mixture", "likelihood_ratio", "regret_bound", "ofuglb"]
 _CONVERSIONS = {"likelihood_ratio": LikelihoodRatio, "regret_bound": RegretConversion}
@@ -80,10 +81,22 @@ class OFUL(OracleAgent):
                 raise ValueError("switch_after needs a plain Ridge, and radius='paper' or 'tight'")
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
-        is_logistic, radius = isinstance(self.oracle, Logistic), self._radius()
+        is_logistic = isinstance(self.oracle, Logistic)
         for fact in ("theta_norm",) if is_logistic else ("noise_std", "theta_norm"):
             stated(self._believed(problem), fact)
-        super().start(problem, seed)
+        return super().start(problem, seed)
+
+    def _check_assignment(self, name: str, value: Any) -> None:
+        is_ellipsoid = self._radius() in ("paper", "tight") and self.switch_after is None
+        is_alike = isinstance(value, Model) and isinstance(value, LinearOracle) and value.reg != 0
+        if name == "model" and not (is_ellipsoid and is_alike):
+            raise ValueError(
+                "OFUL's confidence set is built from its model's past, so only the paper's or the "
+                "tight radius takes a new model, of Ridge or Forward; start a new policy instead"
+            )
+
+    def _build_on_model(self) -> None:
+        is_logistic, radius = isinstance(self.oracle, Logistic), self._radius()
         sets: Any = _ON_LOGISTIC if is_logistic else _CONVERSIONS | {"mixture": Mixture}
         if radius in sets:
             self._confidence: Any = sets[radius](self.model, self._problem, self.delta)
@@ -91,7 +104,6 @@ class OFUL(OracleAgent):
             self._confidence = ellipsoid_around(self.model, self.delta, is_tight=radius == "tight")
         if self.switch_after is not None:
             self._confidence = Frozen(self._confidence, unrotated(self._problem), self.switch_after)
-        return self
 
     def interval(self, arms: Floats) -> Any:
         """The centre and half-width of each arm's confidence interval."""

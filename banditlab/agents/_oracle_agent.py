@@ -1,14 +1,14 @@
 """What the built-in agents that stand on an oracle share."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from banditlab._core.component import Component
 from banditlab._core.problem import Problem, laid_out, layout_of
 from banditlab._core.validate import Floats, number
 from banditlab.agents._agent import Agent
 from banditlab.oracles._ridge import Ridge
-from banditlab.oracles._starting import require_methods, start_model
+from banditlab.oracles._starting import check_model, require_methods, start_model
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -38,6 +38,8 @@ class OracleAgent(InformedAgent):
 
     oracle: Any = Ridge()  # noqa: RUF009
 
+    _adjustable: ClassVar[tuple[str, ...]] = ("model",)
+
     def __post_init__(self) -> None:
         super().__post_init__()
         require_methods(self.oracle, self._needs())
@@ -46,7 +48,19 @@ class OracleAgent(InformedAgent):
         """A policy that has learnt nothing yet."""
         self._problem = self._believed(problem)
         self.model = start_model(self.oracle, self._problem, seed, self._needs())
+        self._build_on_model()
         return self
+
+    def _build_on_model(self) -> None:
+        """Make whatever else holds the model."""
+
+    def _check_assignment(self, name: str, value: Any) -> None:
+        if name == "model":
+            check_model(value, self._needs())
+
+    def _after_assigning(self, name: str) -> None:
+        if name == "model" and hasattr(self, "_problem"):
+            self._build_on_model()
 
     def learn(self, x: Floats, reward: float, arm: int | None = None) -> None:
         self.model.learn(x, reward)

@@ -15,7 +15,7 @@ from banditlab.agents._agent import Agent
 from banditlab.agents._choice import shares_of_best
 from banditlab.agents._design import Design
 from banditlab.agents._fixed_arms import NeedsFixedArms
-from banditlab.oracles._fits.restartable import Restartable
+from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.vectors import are_equal, zeros
 
 _NO_PRIOR = 1e-13  # a λ that is negligible in the design's basis, where G is at least about I
@@ -47,7 +47,7 @@ class PhasedElimination(NeedsFixedArms, Component, Agent):
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._expect_fixed_arms(problem)
         self._sigma = stated(problem, "noise_std") if self.noise_std is None else self.noise_std
-        self._design, self._fit = Design(0.01), Restartable(problem.dim)
+        self._design, self._fit = Design(0.01), LeastSquares(problem.dim, 1.0)
         self.phase, self._coordinates = 0, np.empty((0, 0))
         # Each has a number for every arm, once the arms are known. The last four are of this phase.
         self._alive, self._means = np.empty(0), np.empty(0)

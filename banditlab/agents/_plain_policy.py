@@ -7,10 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.faces import Policy, raw_method
-from banditlab._compiled.instances import slots_of
+from banditlab._compiled.calls import prepare, raw_method
+from banditlab._compiled.faces import Policy
 from banditlab._core.validate import Bools, Floats, vector
 from banditlab.agents._agent import Agent
+
+# With arguments of the types that a run gives.
+_CALLS: dict[str, Any] = {
+    "choose": ("choose", (np.empty((2, 2)),), {"mask": np.ones(2, dtype=np.bool_)}),
+    "choose_in_ball": ("choose_in_ball", (), {}),
+    "learn": ("learn", (np.empty(2), 0.0), {"arm": 0, "noise_std": 0.0}),
+}
 
 
 def playable(policy: Any, chooser: str = "choose", *, noise_varies: bool = False) -> Any:
@@ -21,7 +28,7 @@ def playable(policy: Any, chooser: str = "choose", *, noise_varies: bool = False
             raise ValueError(f"what its start returns has no {name} method{hint}")
     if chooser == "choose" and isinstance(policy, Agent) and not policy._has_a_rule_for_arms():
         raise ValueError("it has only choose_in_ball; give it scores, probabilities or choose too")
-    if slots_of(policy):
+    if prepare(policy, _CALLS[chooser], _CALLS["learn"]):
         return policy
     return (
         _PythonAgent(policy) if isinstance(policy, Policy) else _PlainPolicy(policy, noise_varies)

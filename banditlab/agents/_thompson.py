@@ -41,6 +41,8 @@ class Thompson(OracleAgent):
     _: KW_ONLY
     scale: float = 1.0
 
+    _adjustable = ("model", "scale")
+
     def __post_init__(self) -> None:
         number("scale", self.scale, at_least=0)
         super().__post_init__()
@@ -48,13 +50,18 @@ class Thompson(OracleAgent):
     def start(self, problem: Problem, seed: int = 0) -> Self:
         super().start(unrotated(problem), seed)
         self._posterior_draws = _DRAWS
+        if isinstance(self._sampler, Ridge):
+            self._check_prior(stated(self._problem, "noise_std"))
+        return self
+
+    def _build_on_model(self) -> None:
         if defined(self.model, "_sampled_scores"):
             self._sampler = self.model
         else:
             self._sampler = (_Sampler if self.scale == 1 else _ScaledSampler)(self.model)
-        if isinstance(self._sampler, Ridge):
-            self._check_prior(stated(self._problem, "noise_std"))
-        return self
+
+    def _after_assigning(self, name: str) -> None:
+        super()._after_assigning("model" if name == "scale" else name)
 
     def _check_prior(self, noise_std: float) -> None:
         """With σ = 0 or scale = 0 it is meant to be greedy. Fresh arms explore for it."""
@@ -80,10 +87,12 @@ class Thompson(OracleAgent):
         return self.pick_in_ball(self.scores(as_floats(np.eye(self._dim))))  # type: ignore[attr-defined]
 
     def probabilities(self, arms: Floats, mask: Bools) -> Floats:
-        """The share of many other draws that each arm wins."""
+        """The share of many draws that each arm wins. The next `choose` is one of them, and as
+        likely to be any, so given those draws the shares are its exact chances."""
         wins = np.zeros(len(arms))
         for draw in range(self._posterior_draws):
             dice = Dice(~self._key, self._turn * _DRAWS + draw)
+            dice = dice if draw else Dice(self._key, self._turn)
             scores = self._sampler._sampled_scores(arms, dice, self.scale)
             wins += shares_of_best(as_floats(scores), mask)
         return wins / self._posterior_draws

@@ -32,6 +32,11 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
     metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
     well_specified = False
     _rounds: Stream | None = None
+    _not_state = (  # what playing it changes, and a run ignores
+        *Component._not_state,
+        *("_rounds", "_block", "_row", "_played", "_np_random", "_np_random_seed"),
+        *("action_space", "observation_space", "spec"),
+    )
 
     def __init__(self, problem: Problem, largest_entry: float, render_mode: None) -> None:
         if render_mode is not None:

@@ -6,7 +6,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_flags, as_floats, has_items
+from banditlab._compiled.arrays import as_flags, as_floats, has_items, item
+from banditlab._compiled.copies import faithful_copy
+from banditlab._compiled.interpreter import python_copy
 from banditlab._compiled.lanes import dot
 from banditlab._core.formulas import log_volume
 from banditlab._core.problem import Problem, layout_of, or_nan, stated
@@ -15,6 +17,8 @@ from banditlab.oracles._fits import new_fit
 from banditlab.oracles._oracle import Oracle, check_reg, checked, learn_each, matched_reg
 
 LEADING_TERM_DELTA = 0.05
+# Taking something out of G may leave this share of it in a direction, and so about six digits.
+_LEAST_SHARE = 1e-10
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,6 +29,7 @@ class LinearOracle(Oracle):
 
     _looks_ahead: ClassVar[bool]
     _learns_batches: ClassVar[bool] = True
+    _adjustable: ClassVar[tuple[str, ...]] = ("noise_std", "theta_norm")
 
     def __post_init__(self) -> None:
         check_reg(self.reg, at_least=0)
@@ -36,8 +41,9 @@ class LinearOracle(Oracle):
         if self.reg == "auto":
             object.__setattr__(self, "reg", matched_reg(problem, stated(problem, "noise_std")))
         self.noise_std, self.theta_norm = or_nan(problem.noise_std), or_nan(problem.theta_norm)
-        self._fit = new_fit(self.dim, self.reg, self.discount, self._ball(), layout_of(problem))
-        self._seen, self._largest_norm, self._largest_target = 0, 0.0, 0.0
+        self._layout = layout_of(problem)
+        self._fit = new_fit(self.dim, self.reg, self.discount, self._ball(), self._layout)
+        self._seen, self._largest_norm, self._largest_target, self._merged_loss = 0, 0.0, 0.0, 0.0
         return self
 
     def learn(self, x: Any, y: Any, weight: Any = 1.0) -> None:
@@ -55,6 +61,65 @@ class LinearOracle(Oracle):
             self._largest_target = max(self._largest_target, math.sqrt(weight) * size)
             self._largest_norm = max(self._largest_norm, norm)
             self._seen += 1
+
+    def forget(self, x: Any, y: Any, weight: Any = 1.0) -> None:
+        """Take back a `learn` with the same arguments, in O(d²) for each row."""
+        features = checked(x, self.dim)
+        if x.ndim == 1:
+            self._forget_one(features, float(y), float(weight))
+        else:
+            if len(y) != len(x) or not has_items(weight, len(x)):
+                raise ValueError("forget needs a target and a weight for each row")
+            for row in range(len(x)):
+                self._forget_one(features[row], float(y[row]), item(weight, row))
+
+    def _forget_one(self, x: Floats, y: float, weight: float) -> None:
+        square = weight * dot(x, x)
+        if not math.sqrt(square) + abs(y) < math.inf:
+            raise ValueError("forget needs finite numbers, and a weight of at least 0")
+        if weight > 0.0:
+            share = 1.0 - weight * self._fit.leverage(x)  # of det G, that remains
+            if self._seen == 0 or share < 0.999 * self.reg / (self.reg + square) - _LEAST_SHARE:
+                raise ValueError("forget was given an example that the model has not learnt")
+            if share < _LEAST_SHARE:
+                raise ValueError("forgetting this example would leave too few digits; raise reg")
+            self._fit.absorb(x, y, -weight)
+            self._fit.loosen()
+            self._seen -= 1
+
+    def merge(self, other: Any) -> None:
+        """Learn all that another model has learnt, in O(d³). Its regulariser is left out."""
+        if other.dim != self.dim:
+            raise ValueError("merge needs a model of the same dim")
+        if self.reg < _LEAST_SHARE * other.reg:
+            raise ValueError(
+                "the other model's reg is too much larger for a merge; raise this one's"
+            )
+        sizes = other._seen, other._largest_norm, other._largest_target, other._least_loss
+        self._add(other._evidence(), sizes)
+
+    def _evidence(self) -> Any:
+        return self._fit.evidence()
+
+    def _add(self, evidence: Floats, sizes: tuple[int, float, float, float]) -> None:
+        for row in evidence:
+            self._fit.absorb(as_floats(row[: self.dim]), row[-2], row[-1])
+        self._fit.loosen()
+        seen, largest_norm, largest_target, loss = sizes
+        self._seen, self._merged_loss = self._seen + seen, self._merged_loss + loss
+        self._largest_norm = max(self._largest_norm, largest_norm)
+        self._largest_target = max(self._largest_target, largest_target)
+
+    def reset(self) -> None:
+        """Forget everything."""
+        self._fit.reset()
+        self._seen, self._largest_norm, self._largest_target, self._merged_loss = 0, 0.0, 0.0, 0.0
+
+    @python_copy
+    def copy(self) -> Self:
+        """A model that has learnt the same, and goes its own way from here."""
+        arms = self._layout and self._layout.arms  # the fast paths know them by their address
+        return faithful_copy(self, {id(arms): arms})
 
     def upper(self, arms: Floats, radius: Any, mask: Bools) -> Any:
         """`predict(arms) + radius * width(arms)`, for one radius or one for each arm.
@@ -101,7 +166,7 @@ class LinearOracle(Oracle):
     @property
     def _least_loss(self) -> Any:
         """The least value of λ‖θ‖² + Σ(y − θ·x)²."""
-        return self._fit.residual
+        return self._fit.residual + self._merged_loss
 
     def _moments(self, arms: Floats) -> Any:
         """m and w."""
@@ -128,6 +193,8 @@ class LinearOracle(Oracle):
 
     def _cannot_serve(self) -> set[str]:
         lacking = super()._cannot_serve() | (set() if self._is_plain() else {"regret_bound"})
+        if self.reg == 0 or self.discount < 1:
+            lacking |= {"forget", "merge", "_evidence"}
         return lacking | ({"log_det", "gram", "solve"} if self.reg == 0 else set())
 
 

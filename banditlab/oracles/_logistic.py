@@ -9,8 +9,8 @@ from banditlab._compiled.lanes import dot
 from banditlab._core.problem import Problem, layout_of
 from banditlab._core.validate import Floats, flag
 from banditlab.oracles._fits import new_fit
+from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.logistic import Exact, OnePass, probability_of
-from banditlab.oracles._fits.restartable import Restartable
 from banditlab.oracles._gaussian import GaussianBelief
 from banditlab.oracles._oracle import Oracle, check_reg, checked, learn_each, matched_reg
 
@@ -53,7 +53,7 @@ class Logistic(GaussianBelief, Oracle):
         object.__setattr__(self, "reg", reg)
         self.dim, self.noise_std = problem.dim, 1.0  # G holds the rewards' variance already
         if self.exact:
-            self._fit = Restartable(self.dim, reg)
+            self._fit = LeastSquares(self.dim, reg)
             self._learner: Any = Exact(self._fit, self.dim, reg)
         else:
             self._fit = new_fit(self.dim, reg, 1.0, None, layout_of(problem))

@@ -12,7 +12,7 @@ import numpy as np
 
 from banditlab._compiled.classes import compiled
 from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.jit import hear_signals, inlined, kernel
+from banditlab._compiled.jit import inlined, kernel
 from banditlab._compiled.lanes import (
     LANES,
     clip_lanes,
@@ -25,8 +25,6 @@ from banditlab._compiled.lanes import (
     zero_lanes,
 )
 from banditlab._core.validate import Floats, fits_in_memory
-
-_STEPS_IN_A_MOVE, _STEPS_UNHEARD = 150, 10**8  # a step takes under a nanosecond
 
 
 @inlined
@@ -94,7 +92,6 @@ class Particles:
         self.energies = np.zeros(dim)  # hⱼ = Σxⱼ²
         self.pulls = np.zeros(dim)  # pⱼ = Σxⱼ(y − ŷ), since the last sweep
         self.offspring, self.seen = np.zeros(count, dtype=np.int64), 0
-        self.unheard = 0  # steps since Ctrl-C was last listened for
         self.forecasts = np.zeros((count, LANES))  # uᵢ·xₛ
         self.features = np.zeros((dim, LANES))
         self.series = np.zeros((3, LANES))  # yₛ, Bₛ, and room for a particle's moved forecasts
@@ -209,10 +206,6 @@ class Particles:
                     self.positions[i, j], self.losses[i] = new, loss
                     z, spare = spare, z
             copy_padded(self.forecasts[i], z)
-            self.unheard += dim * (length + _STEPS_IN_A_MOVE)
-            if self.unheard > _STEPS_UNHEARD:  # one sweep can outlast a user's patience
-                self.unheard = 0
-                hear_signals()
         for j in range(dim):
             self.pulls[j] = 0.0
 

@@ -1,14 +1,14 @@
 """Starting any oracle, built in or not, and saying at once what its model lacks."""
 
-import copy
 import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from banditlab._compiled.copies import faithful_copy
 from banditlab._core.component import is_recipe, spell
 from banditlab._core.problem import Problem
-from banditlab.oracles._oracle import Oracle
+from banditlab.oracles._oracle import Model, Oracle
 
 _PROBE = Problem(2, noise_std=1, theta_norm=1, n_arms=2, arm_norm=1, horizon=10)
 
@@ -19,6 +19,13 @@ def start_model(oracle: Any, problem: Problem, seed: int, needs: tuple[str, ...]
     return model
 
 
+def check_model(model: Any, needs: tuple[str, ...]) -> None:
+    """Of one that takes another's place."""
+    if hasattr(type(model), "_compiled") and is_recipe(model) and not isinstance(model, Model):
+        raise ValueError(f"{spell(model)} is a recipe, not a model; assign what its start returns")
+    _refuse_missing(model, needs, partial(has, model))
+
+
 def start_apart(recipe: Any, problem: Problem, seed: int) -> Any:
     """A recipe that is its own learner is copied, or one run's learning would reach the next."""
     learner = recipe.start(problem, seed=seed)
@@ -27,7 +34,7 @@ def start_apart(recipe: Any, problem: Problem, seed: int) -> Any:
             f"its start returned a learner for dim={learner._dim}, not {problem.dim}; "
             "pass on the problem that start is given"
         )
-    return copy.deepcopy(learner) if learner is recipe else learner
+    return faithful_copy(learner) if learner is recipe else learner
 
 
 def takes_layout(recipe: Any) -> bool:

@@ -13,8 +13,8 @@ from banditlab._compiled.classes import compiled
 from banditlab._compiled.lanes import dot
 from banditlab._core.validate import Bools, Floats
 from banditlab.oracles._fits.fit import first
+from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.logistic import Tally, residual_and_slope
-from banditlab.oracles._fits.restartable import Restartable
 from banditlab.oracles._fits.vectors import add_share, zero_matrix, zeros
 
 _GROWTH, _STAGES = 8.0, 8  # τ·S·‖x‖ goes from 2 to 4e6
@@ -26,7 +26,7 @@ _SLACK = 1.25  # widens a bracket, for a point that is only that well centred
 class LevelSet(Tally):
     def __init__(self, dim: int, radius: float) -> None:
         super().__init__(dim)
-        self.radius, self.limit, self.hessian = radius, 0.0, Restartable(dim)
+        self.radius, self.limit, self.hessian = radius, 0.0, LeastSquares(dim, 1.0)
         self.centre, self.origin = np.zeros((2, dim))
 
     def least_loss(self) -> float:

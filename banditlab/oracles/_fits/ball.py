@@ -90,6 +90,10 @@ class InBall(LeastSquares):
     def coef(self) -> Floats:
         return first(self.constrained, self.dim)
 
+    def reset(self) -> None:
+        self.restart(self.reg)
+        self.constrained[:] = 0.0
+
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
         upper = self.means(arms)
         add_widths(upper, self.measured(arms)[1], radius, looks_ahead)

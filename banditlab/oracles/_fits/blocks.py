@@ -1,6 +1,7 @@
 """If each arm has a block of features to itself, G is block-diagonal: a small factor for each."""
 
 import math
+from typing import Any
 
 from banditlab._compiled.arrays import empty
 from banditlab._compiled.classes import compiled
@@ -13,10 +14,13 @@ from banditlab.oracles._fits.factor import (
     multiply_by_gram,
     new_factors,
     project,
+    restart_factor,
     shrink,
     spread,
+    write_evidence,
 )
 from banditlab.oracles._fits.fit import Fit, first, is_same
+from banditlab.oracles._fits.vectors import zero_matrix
 
 
 @compiled
@@ -28,7 +32,7 @@ class InBlocks(Fit):
         self.factors, self.variances = new_factors(self.blocks, self.size, 1 / reg)
         self.estimates = padded_zeros(self.blocks, self.size)
         self.x, self.projection, self.weights, self.gain = padded_zeros(4, self.size)
-        self.log_det = self.residual = 0.0
+        self.reg, self.log_det, self.residual = reg, 0.0, 0.0
 
     def part(self, x: Floats, block: int) -> Floats:
         return x[block * self.size : (block + 1) * self.size]
@@ -74,6 +78,21 @@ class InBlocks(Fit):
         self.residual += step * (y - mean)
         self.log_det += math.log(1.0 + weight * leverage)
         return mean
+
+    def reset(self) -> None:
+        for block in range(self.blocks):
+            restart_factor(self.factors[block], self.variances[block], self.size, 1.0 / self.reg)
+        self.estimates[:], self.log_det, self.residual = 0.0, 0.0, 0.0
+
+    def evidence(self) -> Any:
+        size = self.size
+        rows = zero_matrix(2 * self.blocks * size, self.blocks * size + 2)
+        for block in range(self.blocks):
+            own, theta = rows[2 * block * size : 2 * (block + 1) * size], self.estimates[block]
+            write_evidence(
+                self.factors[block], self.variances[block], theta, self.reg, block * size, own
+            )
+        return rows
 
     def means(self, arms: Floats) -> Floats:
         if not is_same(arms, self.arms):

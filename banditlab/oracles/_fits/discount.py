@@ -52,14 +52,14 @@ class Discounted(LeastSquares):
         mean, dim, scale = self.mean(x), self.dim, math.sqrt(weight)
         fade_and_add(self.root, math.sqrt(self.discount), x, y, scale, self.row)
         fade_and_add(self.squared_root, self.discount, x, 0.0, scale, self.row)
-        self.is_projected, self.log_det = False, 0.0
-        for i in range(dim):
-            self.variances[i], self.estimate[i] = 1.0 / self.reg, 0.0
-            for j in range(i):
-                self.factor[i, j] = 0.0
+        self.restart(self.reg)
         for i in range(dim):
             LeastSquares.absorb(self, uncounted(self.root[i][:dim]), self.root[i, dim], 1.0)
         return mean
+
+    def reset(self) -> None:
+        self.restart(self.reg)
+        self.root[:], self.squared_root[:] = 0.0, 0.0
 
     def noise_shares(self, arms: Floats) -> Floats:
         """v = xᵀV⁻¹ṼV⁻¹x."""

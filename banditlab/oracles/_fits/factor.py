@@ -126,6 +126,36 @@ def multiply_by_gram(factor: Floats, variances: Floats, x: Floats) -> None:
 
 
 @kernel
+def restart_factor(factor: Floats, variances: Floats, dim: int, variance: float) -> None:
+    """Back to G⁻¹ = variance·I."""
+    for j in range(dim):
+        variances[j] = variance
+        for i in range(j):
+            factor[j, i] = 0.0
+
+
+@kernel
+def write_evidence(
+    factor: Floats, variances: Floats, theta: Floats, reg: float, first: int, rows: Floats
+) -> None:
+    """2d rows of x, y and weight, with x from the `first` column on, and zeros to begin with.
+
+    G = Σccᵀ/v over the columns c of M⁻¹, so d examples stand for the data and the regulariser. The
+    other d take the regulariser back. They come last, which keeps G well away from singular.
+    """
+    dim = len(rows) // 2
+    for j in range(dim):
+        column = rows[j][first:]
+        column[j] = 1.0
+        for i in range(j, dim):
+            for k in range(j, i):
+                column[i] -= factor[i, k] * column[k]
+            rows[j, -2] += column[i] * theta[i]
+        rows[j, -1] = 1.0 / variances[j]
+        rows[dim + j, first + j], rows[dim + j, -1] = 1.0, -reg
+
+
+@kernel
 def measure(
     factor: Floats,
     variances: Floats,

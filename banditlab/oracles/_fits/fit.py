@@ -15,10 +15,16 @@ class Fit:
     A fit has `mean(x)`, `leverage(x)`, `coef()`, `solve(v)`, `times_gram(v)`, `log_det` and
     `residual`, the least penalised loss. `absorb(x, y, weight)` learns, and returns m from before.
     `deviation(z)` turns standard normal numbers into a draw from N(0, G⁻¹).
+
+    `reset()` forgets everything. A negative weight takes an example back, and `loosen()` must then
+    follow. `evidence()` gives rows of x, y and weight that teach another fit all it has seen.
     """
 
     mean: Any
     leverage: Any
+
+    def loosen(self) -> None:
+        """Drop whatever rests on G only growing."""
 
     def means(self, arms: Floats) -> Floats:
         means = empty(len(arms))

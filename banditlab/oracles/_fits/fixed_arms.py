@@ -65,6 +65,9 @@ class OnFixedArms(LeastSquares):
         self.owed_scale, self.owed_error = 1.0 / (1.0 / weight + self.latest_leverage), y - mean
         return mean
 
+    def loosen(self) -> None:
+        self.steps = _MOST_STEPS
+
     @kernel
     def step(self) -> None:
         columns, gain = self.columns, self.owed_gain[: self.dim]

@@ -15,10 +15,13 @@ from banditlab.oracles._fits.factor import (
     new_factors,
     new_tile,
     project,
+    restart_factor,
     shrink,
     spread,
+    write_evidence,
 )
 from banditlab.oracles._fits.fit import Fit, add_widths, first
+from banditlab.oracles._fits.vectors import zero_matrix
 
 
 @compiled
@@ -64,6 +67,22 @@ class LeastSquares(Fit):
         self.residual += step * (y - mean)
         self.log_det += math.log(1.0 + weight * leverage)
         return mean
+
+    @kernel
+    def restart(self, reg: float) -> None:
+        """Back to G = reg·I and θ̂ = 0."""
+        restart_factor(self.factor, self.variances, self.dim, 1.0 / reg)
+        self.estimate[:] = 0.0
+        self.is_projected, self.log_det, self.residual = False, 0.0, 0.0
+
+    def reset(self) -> None:
+        self.restart(self.reg)
+        self.loosen()
+
+    def evidence(self) -> Any:
+        rows = zero_matrix(2 * self.dim, self.dim + 2)
+        write_evidence(self.factor, self.variances, self.estimate, self.reg, 0, rows)
+        return rows
 
     def measured(self, arms: Floats) -> tuple[Floats, Floats]:
         count = len(arms)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from banditlab._compiled.arrays import empty, item
+from banditlab._compiled.background import largest_eigenvalue_of_square
 from banditlab._compiled.classes import compiled
 from banditlab._compiled.lanes import DOZEN, dot
 from banditlab._core.formulas import TIE
@@ -55,6 +56,9 @@ class Skipping(LeastSquares):
         self.usual_contenders = 0.9 * min(self.usual_contenders, count) + 0.1 * contenders
         return upper  # type: ignore[no-any-return]
 
+    def loosen(self) -> None:
+        self.largest_variance = 1.0 / self.reg
+
     def remember(self, arm: int, leverage: float) -> None:
         """Keep the Mx of an arm that was just measured, since it is likely to be played."""
         for i in range(self.dim):
@@ -68,5 +72,5 @@ class Skipping(LeastSquares):
         for j in range(self.dim):
             for i in range(self.dim):
                 root[j, i] = math.sqrt(self.variances[j]) * self.factor[j, i]
-        self.largest_variance = np.linalg.eigvalsh(root @ root.T)[-1]
+        self.largest_variance = largest_eigenvalue_of_square(root)
         self.tighten_at = self.rounds * 5 // 4 + 8 * self.dim

@@ -12,6 +12,7 @@ from banditlab._compiled.lanes import dot
 from banditlab._core.problem import OutsideLayout
 from banditlab._core.validate import Bools, Floats
 from banditlab.oracles._fits.fit import Fit, first, is_same, products
+from banditlab.oracles._fits.vectors import add_share, zero_matrix
 
 
 @compiled
@@ -71,6 +72,20 @@ class InSpan(Fit):
         if math.sqrt(self.reg * self.unseen_leverage(x)) > 1e-12 * math.sqrt(dot(x, x)):
             raise OutsideLayout
         return float(self.inner.absorb(self.inside(x), y, weight))
+
+    def reset(self) -> None:
+        self.inner.reset()
+
+    def loosen(self) -> None:
+        self.inner.loosen()
+
+    def evidence(self) -> Any:
+        inner = self.inner.evidence()
+        rows = zero_matrix(len(inner), self.basis.shape[1] + 2)
+        for row in range(len(inner)):
+            add_share(rows[row], 1.0, self.rebuilt(inner[row][:-2]))
+            rows[row, -2], rows[row, -1] = inner[row, -2], inner[row, -1]
+        return rows
 
     def means(self, arms: Floats) -> Any:
         if is_same(arms, self.arms):

@@ -84,6 +84,10 @@ class Unregularised(LeastSquares):
         self.unused, self.is_projected = new, False
         return 0.0
 
+    def reset(self) -> None:
+        self.restart(math.inf)
+        self.basis[:], self.coordinates[:], self.unused = 0.0, 0.0, self.dim
+
     def coef(self) -> Floats:
         self.rest[:] = 0.0
         for i in range(self.dim):
