@@ -1,10 +1,11 @@
 from . import bounds as bounds
-from ._compiled.classes import compiled as compiled
-from ._compiled.interpreter import python as python
+from ._compiler.classes import compiled as compiled
+from ._compiler.interpreter import python as python
 from ._core.component import sweep as sweep
 from ._core.component import sweepable as sweepable
 from ._core.problem import Problem as Problem
 from ._core.seeding import make_rng as make_rng
+from ._logs.evaluate import evaluate as evaluate
 from ._logs.log import Log as Log
 from ._plugins.checks import check_agent as check_agent
 from ._plugins.checks import check_env as check_env
@@ -16,7 +17,6 @@ from ._results.results import Results as Results
 from ._study.api import compare as compare
 from ._study.api import regress as regress
 from ._study.execute import RunError as RunError
-from ._study.offline import evaluate as evaluate
 from .agents import IDS as IDS
 from .agents import OFUL as OFUL
 from .agents import Agent as Agent

@@ -17,7 +17,7 @@ from benchmark import MyOFUL
 from threadpoolctl import threadpool_limits
 
 import banditlab as bl
-from banditlab._plugins import rehearsal
+from banditlab._play import rehearsal
 from banditlab._study import execute, verdicts
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import banditlab as bl
-from banditlab._compiled.fallback import strictly
+from banditlab._compiler.fallback import strictly
 
 HEAD = "import math, random, numba, numpy as np, scipy.stats, banditlab as bl\n"
 

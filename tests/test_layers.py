@@ -1,6 +1,7 @@
 """Who may import whom."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -9,13 +10,15 @@ ROOT = Path(__file__).parents[1]
 # Each row may import from those above it. Packages that share a row do not know each other.
 ROWS = [
     {"_core"},
-    {"_compiled"},
+    {"_compiler"},
+    {"_kernels"},
     {"_tables"},
     {"envs", "oracles"},
     {"bounds"},
     {"agents"},
+    {"_play"},
     {"_plugins"},
-    {"_evaluation", "_results"},
+    {"_results"},
     {"_logs"},
     {"_study"},
     {"_cli"},
@@ -54,9 +57,41 @@ def test_each_layer_imports_only_from_those_above_it():
     assert {layer(path) for path in SOURCES} == ROW_OF.keys()
 
 
-def test_one_package_alone_knows_numba():
+def test_no_files_import_each_other_in_a_circle():
+    """Not even inside a function, or for a type alone."""
+    modules = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in SOURCES
+    }
+
+    def module_of(name):
+        return ".".join(name if ".".join(name) in modules else name[:-1])
+
+    needs = {name: modules.keys() & map(module_of, imports(path)) for name, path in modules.items()}
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) == len(SOURCES)
+
+
+def test_the_tests_mirror_the_layers():
+    folders = {path.parent.name for path in ROOT.glob("tests/*/test_*.py")}
+    assert folders == {name.lstrip("_") for name in ROW_OF.keys() - {"bounds", "__main__"}}
+
+
+def test_the_compilers_markers_stay_inside():
+    markers = {"_written_as", "_slots", "_compiled", "_works_on_a_copy", "_lacks", "_remake"}
+    outside = [
+        (path.name, word)
+        for path in SOURCES
+        if layer(path) != "_compiler"
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Attribute | ast.Constant)
+        if (word := node.attr if isinstance(node, ast.Attribute) else node.value) in markers
+    ]
+    assert outside == []
+
+
+def test_two_packages_alone_know_numba():
     knowing = {layer(p) for p in SOURCES for name in imports(p) if name[0] in ("numba", "llvmlite")}
-    assert knowing == {"_compiled"}
+    assert knowing == {"_compiler", "_kernels"}
 
 
 @pytest.mark.parametrize(

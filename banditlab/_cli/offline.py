@@ -9,13 +9,13 @@ import click
 from banditlab._cli.display import printable, show_table
 from banditlab._cli.folders import new_folder
 from banditlab._cli.startup import import_seaborn
+from banditlab._logs.coverage import measure_coverage
+from banditlab._logs.coverage_table import coverage_text, write_coverage
+from banditlab._logs.estimates import estimate_tables, percent, write_estimates
+from banditlab._logs.evaluate import evaluate
 from banditlab._logs.log import Log
 from banditlab._plugins.expression import parse
 from banditlab._plugins.files import load_plugins
-from banditlab._results.coverage import coverage_text, write_coverage
-from banditlab._results.estimates import estimate_tables, percent, write_estimates
-from banditlab._study.coverage import measure_coverage
-from banditlab._study.offline import evaluate
 
 
 def run_evaluation(flags: dict[str, Any]) -> None:

@@ -85,6 +85,15 @@ def _named(signature: Sequence[inspect.Parameter]) -> dict[str, inspect.Paramete
     return {p.name: p for p in signature if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)}
 
 
+def takes(function: Any, count: int) -> bool:
+    """Whether it can be called with so many arguments."""
+    try:
+        inspect.signature(function).bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
 def bind(maker: Maker, positional: Sequence[Any], named: Mapping[str, Any]) -> dict[str, Any]:
     """Arguments by name, or a TypeError that says what was meant."""
     known, title = parameters(maker), maker.__name__

@@ -1,8 +1,9 @@
 """What a learner may know before it starts."""
 
+import dataclasses
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from banditlab._core.validate import Floats, number, one_of, whole
 
@@ -42,8 +43,7 @@ class Problem:
                 object.__setattr__(self, name, whole(name, value))
         if self.sparsity is not None and self.sparsity > self.dim:
             raise ValueError(f"sparsity must be at most dim = {self.dim}, not {self.sparsity}")
-        if one_of("link", self.link, ("identity", "logistic")) == "identity":
-            del vars(self)["link"]  # the class has it; stored keys digest what an instance holds
+        one_of("link", self.link, ("identity", "logistic"))
 
 
 def checked(problem: object) -> Problem:
@@ -87,6 +87,13 @@ def laid_out(problem: Problem, layout: Layout | None) -> Problem:
     """The layout is no field, so a problem that `dataclasses.replace` derives does not have it."""
     derived = object.__new__(type(problem))
     vars(derived).update(vars(problem), _layout=layout)
+    return derived
+
+
+def with_facts(problem: Problem, **facts: Any) -> Problem:
+    """`dataclasses.replace`, but what the run has added, such as its layout, stays."""
+    derived = dataclasses.replace(problem, **facts)
+    vars(derived).update(vars(problem) | vars(derived))
     return derived
 
 

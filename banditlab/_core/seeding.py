@@ -1,19 +1,27 @@
 """Independent random streams from one seed."""
 
 import zlib
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from banditlab._core.validate import whole
+from banditlab._core.validate import fits_in_memory, whole
 
 # Stored runs are keyed on this. Raise it when a release changes what any seed draws or computes.
-STREAM_VERSION = 1
-# The same for one component, so that runs which do not name it are still reused.
-_REVISED = {"SeqSEW": 2}
+STREAM_VERSION = 2
+FLOATS_PER_RUN = 1000  # that its results take, roughly
 
 
-def revisions(text: str) -> list[tuple[str, int]]:
-    return [(name, version) for name, version in _REVISED.items() if name in text]
+def listed_seeds(seeds: Any) -> list[int]:
+    if not isinstance(seeds, Iterable) or isinstance(seeds, str):
+        count = whole("seeds", seeds)
+        fits_in_memory("the study", FLOATS_PER_RUN * count, fix="use fewer seeds")
+        return list(range(count))
+    listed = [whole("each seed", seed, at_least=0) for seed in seeds]
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError("seeds must be a count, or a list with at least one seed and none twice")
+    return listed
 
 
 def make_rng(seed: int, purpose: str) -> np.random.Generator:

@@ -12,8 +12,6 @@ import sys
 import traceback
 from pathlib import Path
 
-from banditlab._core.seeding import revisions
-
 # What a user's code may raise at its own cost alone. `sys.exit` is among them; Ctrl-C is not.
 FAULTS = (Exception, SystemExit)
 # Even from a checkout: a copy of one of their classes would not be that class.
@@ -64,7 +62,7 @@ def describe_module(name: str) -> object:
     if is_library(name):
         return name, _version(top)
     texts = [file.read_bytes() for file in own_files(top)]
-    return name, sorted(hashlib.sha256(text).hexdigest() for text in texts), *revisions(str(texts))
+    return name, sorted(hashlib.sha256(text).hexdigest() for text in texts)
 
 
 def own_files(top: str) -> list[Path]:

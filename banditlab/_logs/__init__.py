@@ -1,1 +1,1 @@
-"""Logs of past decisions, and what a frozen policy would have earned on them."""
+"""All of logged data: reading, simulating, scoring, replaying and presenting."""

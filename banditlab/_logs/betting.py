@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from banditlab._compiled.jit import kernel
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
 
 _STAKES = np.array([0.5**j for j in range(1, 17)])

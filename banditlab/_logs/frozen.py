@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_floats, lent
-from banditlab._compiled.bookmark import Counters
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.instances import slots_of
+from banditlab._compiler.arrays import as_floats, lent
+from banditlab._compiler.bookmark import Counters
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.instances import class_of, is_started, slots_of
 from banditlab._core.problem import Layout, Problem, or_nan
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab._evaluation.undo import copy_of, undoable
 from banditlab._logs.passes import rehearse_on, walk, with_learner, write
+from banditlab._play.undo import copy_of, undoable
 from banditlab.agents._agent import Agent, _one_choice
 from banditlab.agents._plain_policy import playable
 from banditlab.envs._block import row_of
@@ -38,8 +38,8 @@ def learns(agent: Any) -> bool:
 
 def own_probabilities(policy: Any) -> Any:
     """Its method, unless that is missing or is the one that `Agent` makes of a single `choose`."""
-    if cls := defined(policy, "_written_as"):
-        method = getattr(cls, "probabilities", None)
+    if is_started(policy):
+        method = getattr(class_of(policy), "probabilities", None)
         return None if method is _one_choice else method
     method = defined(policy, "probabilities")  # a plain class may have one for its own use
     return method if callable(method) and len(inspect.signature(method).parameters) > 1 else None

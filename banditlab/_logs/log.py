@@ -12,12 +12,12 @@ from banditlab._core.component import Component, Sweep, is_recipe, spell
 from banditlab._core.problem import Problem
 from banditlab._core.remarks import warn
 from banditlab._core.validate import Floats, Ints, brief, fits_in_memory, number, whole
-from banditlab._evaluation import replay_parts
-from banditlab._evaluation.arena import fitted, new_arena
+from banditlab._logs.reading import read_log
 from banditlab._logs.simulation import simulate
+from banditlab._play import replay_parts
+from banditlab._play.arena import fitted, new_arena
 from banditlab._plugins.expression import parse
 from banditlab._tables import check_source
-from banditlab._tables.logs import read_log
 from banditlab.envs._logged import LoggedRows, logged_rows, offered, stage_of
 
 Column = str | int

@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_floats, lent
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import as_floats, lent
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Layout, OutsideLayout, Problem, laid_out
 from banditlab._core.validate import Bools, Floats, Ints, fits_in_memory
-from banditlab._evaluation.pace import Pace
-from banditlab._plugins.rehearsal import rehearse_model, rehearse_policy
+from banditlab._play.pace import Pace
+from banditlab._play.rehearsal import rehearse_model, rehearse_policy
 from banditlab.envs._block import row_of
 from banditlab.envs._logged import LoggedRows, offered, stage_of
-from banditlab.oracles._starting import start_apart, takes_layout
+from banditlab.oracles._starting import start_apart
 
 T = TypeVar("T")
 
@@ -24,9 +24,8 @@ def with_learner(
     recipe: Any, problem: Problem, seed: int, layout: Layout, use: Callable[[Any], T]
 ) -> T:
     """Start an agent or an oracle and use it; and again without the layout, if it leaves that."""
-    if takes_layout(recipe):
-        with suppress(OutsideLayout):
-            return use(start_apart(recipe, laid_out(problem, layout), seed))
+    with suppress(OutsideLayout):
+        return use(start_apart(recipe, laid_out(problem, layout), seed))
     return use(start_apart(recipe, problem, seed))
 
 

@@ -10,16 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from banditlab._compiler.instances import is_started
 from banditlab._core.component import is_recipe, spell
 from banditlab._core.validate import Floats, brief, finite_array
-from banditlab._evaluation.undo import copy_of
 from banditlab._logs import frozen
 from banditlab._logs.betting import betting_interval
+from banditlab._logs.chances import ROUNDING, read_policy
 from banditlab._logs.doubts import doubts_about
 from banditlab._logs.estimators import Evidence, mean_of
 from banditlab._logs.log import Log
 from banditlab._logs.passes import past_only_forecasts
-from banditlab._tables.chances import ROUNDING, read_policy
+from banditlab._play.undo import copy_of
 from banditlab.envs._logged import taken_from
 
 _TRAINING_SHARE = 0.5
@@ -121,7 +122,7 @@ def _never_taken(log: Log, chances: Floats) -> str | None:
 def _chances(log: Log, policy: Any, train: float | None, seed: int) -> Floats:
     """π(b|x) for each arm, in the last rows of the log: all those that may score the policy."""
     rows = log._rows
-    is_agent = is_recipe(policy) and not hasattr(policy, "_written_as")
+    is_agent = is_recipe(policy) and not is_started(policy)
     if train is None:
         train = _TRAINING_SHARE if is_agent and frozen.learns(policy) else 0.0
     if len(log) - (first := int(train * len(log))) < 2:

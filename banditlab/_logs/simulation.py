@@ -6,17 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_floats, lent
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.errors import BadAnswer
+from banditlab._compiler.arrays import as_floats, lent
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.errors import BadAnswer
 from banditlab._core.problem import Layout, or_nan
 from banditlab._core.validate import Bools, Floats, available_arms, fits_in_memory, rows, scalar
-from banditlab._evaluation.arena import Arena
-from banditlab._evaluation.logbook import LONGEST_OPEN_EPISODE
-from banditlab._evaluation.loop import Loop
-from banditlab._evaluation.pace import Pace
 from banditlab._logs.frozen import own_probabilities
 from banditlab._logs.passes import rehearse_on, with_learner
+from banditlab._play.arena import Arena
+from banditlab._play.logbook import LONGEST_OPEN_EPISODE
+from banditlab._play.loop import Loop
+from banditlab._play.pace import Pace
 from banditlab.agents._choice import likeliest
 from banditlab.agents._plain_policy import playable
 from banditlab.envs._block import block_length

@@ -16,15 +16,16 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import env_checker
 
-from banditlab._compiled.calls import prepare
-from banditlab._compiled.fallback import strictly
-from banditlab._compiled.twins import Difference
+from banditlab._compiler.calls import prepare
+from banditlab._compiler.fallback import strictly
+from banditlab._compiler.instances import class_of
+from banditlab._compiler.twins import Difference
 from banditlab._core.component import is_recipe
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Floats, available_arms
-from banditlab._plugins.rehearsal import ROUNDS as REHEARSED_ROUNDS
-from banditlab._plugins.rehearsal import rehearse_in_ball, rehearse_model, rehearse_policy
+from banditlab._play.rehearsal import ROUNDS as REHEARSED_ROUNDS
+from banditlab._play.rehearsal import rehearse_in_ball, rehearse_model, rehearse_policy
 from banditlab.agents._plain_policy import playable
 
 _ROUNDS = 40
@@ -103,7 +104,7 @@ def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
         return x
 
     def level(policy: Any) -> dict[str, float]:
-        asked = inspect.signature(getattr(policy, "_written_as", policy).learn).parameters
+        asked = inspect.signature(class_of(policy).learn).parameters
         return {"noise_std": or_nan(problem.noise_std)} if "noise_std" in asked else {}
 
     def rehearse(policy: Any, t: int) -> None:

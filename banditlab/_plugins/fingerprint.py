@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiled import bytecode
-from banditlab._compiled.routines import is_ours
+from banditlab._compiler import bytecode
+from banditlab._compiler.classes import is_our_start
+from banditlab._compiler.routines import is_ours
 from banditlab._core.component import Component
-from banditlab._core.seeding import revisions
 from banditlab._core.sources import FAULTS, describe_module, is_library
 
 _CODE = (type, types.FunctionType, types.ModuleType, property, staticmethod, classmethod)
@@ -72,7 +72,7 @@ class _Description:
 
     def of(self, value: Any, *, exact: bool) -> object:
         """Nested lists of plain values, equal in every process for equal things."""
-        if isinstance(value, types.FunctionType) and hasattr(value, "_works_on_a_copy"):
+        if isinstance(value, types.FunctionType) and is_our_start(value):
             value = inspect.unwrap(value)
         if isinstance(value, np.generic):
             plain = self.of(value.item(), exact=exact)
@@ -124,11 +124,11 @@ class _Description:
             return self._module(value.__name__), self._bindings(value.__name__, None, plain)
         if isinstance(value, type | types.FunctionType):
             name = value.__qualname__
-            return name, self._module(_home(value)), self._definition(value), *revisions(name)
+            return name, self._module(_home(value)), self._definition(value)
         if isinstance(value, types.CodeType):
             form = value.co_varnames[: value.co_argcount + value.co_kwonlyargcount]
             steps = value.co_code, value.co_exceptiontable, value.co_names, value.co_consts
-            return form, steps, *revisions(str(value.co_names))
+            return form, steps
         if isinstance(value, property):
             return value.fget
         if isinstance(value, functools.cached_property):
@@ -212,7 +212,7 @@ def _imported(name: str) -> Any:
 def _is_from_the_file(binding: Binding) -> bool:
     """Whether it is code that importing the module defines, under that name."""
     value = binding.value
-    if inspect.isfunction(value) and not hasattr(value, "_works_on_a_copy"):
+    if inspect.isfunction(value) and not is_our_start(value):
         place = binding.owner.__qualname__ + "." if binding.owner else ""
         is_put_there = value.__qualname__ != place + binding.name or _home(value) != binding.module
         return not is_put_there or binding.name.startswith("__")

@@ -10,11 +10,11 @@ from typing import Any
 from banditlab._core.records import Crash, Run, Task
 from banditlab._core.validate import brief, whole
 from banditlab._core.versions import packages
-from banditlab._evaluation import engines
-from banditlab._evaluation.logbook import LONGEST_OPEN_EPISODE
+from banditlab._play.logbook import LONGEST_OPEN_EPISODE
 from banditlab._results.folder import Folder
 from banditlab._results.outline import Runs
 from banditlab._results.results import Results
+from banditlab._study import engines
 from banditlab._study.plan import Plan
 from banditlab._study.reuse import original_key, reconciled
 from banditlab._study.verdicts import Verdicts

@@ -1,13 +1,12 @@
 """A study's `metrics=`: checked, named, and spelt for a study file."""
 
-import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from banditlab._core.component import spell
+from banditlab._core.component import spell, takes
 from banditlab._core.records import Metrics
 from banditlab._core.validate import brief, suggest
-from banditlab._evaluation.measures import MEASURES
+from banditlab._play.measures import MEASURES
 from banditlab._plugins.registry import FUNCTIONS
 from banditlab._results.outline import RESERVED_COLUMNS
 
@@ -31,7 +30,7 @@ def _measure(how: Any, known: list[str]) -> Any:
     if callable(how):
         return _checked_function(how)
     if isinstance(how, str) and how in known:
-        if how in FUNCTIONS and _takes_two(FUNCTIONS[how]):
+        if how in FUNCTIONS and takes(FUNCTIONS[how], 2):
             raise ValueError(f"the loaded function {how} has a built-in metric's name; rename it")
         return how
     if not isinstance(how, str):
@@ -47,17 +46,9 @@ def _measure(how: Any, known: list[str]) -> Any:
 
 
 def _checked_function(function: Any) -> Any:
-    if not _takes_two(function):
+    if not takes(function, 2):
         raise ValueError(f"the metric {brief(spell(function))} must take (policy, env)")
     return function
-
-
-def _takes_two(function: Any) -> bool:
-    try:
-        inspect.signature(function).bind("policy", "env")
-    except (TypeError, ValueError):
-        return False
-    return True
 
 
 def _checked_name(name: Any, others: Mapping[str, Any]) -> str:

@@ -6,27 +6,26 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from banditlab._compiled.family import users_compiled
+from banditlab._compiler.family import users_classes
+from banditlab._compiler.glance import is_all_ours
 from banditlab._core.component import Sweep, Variant, build, is_recipe, spell, variants
 from banditlab._core.problem import Problem, checked
 from banditlab._core.records import Rules
-from banditlab._core.seeding import STREAM_VERSION
+from banditlab._core.seeding import FLOATS_PER_RUN, STREAM_VERSION, listed_seeds
 from banditlab._core.sources import FAULTS
 from banditlab._core.ties import combine
 from banditlab._core.validate import brief, fits_in_memory, flag, whole
-from banditlab._evaluation.arena import Arena, fitted, new_arena
-from banditlab._evaluation.glance import is_all_ours
-from banditlab._evaluation.guarantees import promised_coverage
-from banditlab._evaluation.task import RUN_TYPES, Match
+from banditlab._play.arena import Arena, fitted, new_arena
+from banditlab._play.guarantees import promised_coverage
+from banditlab._play.task import RUN_TYPES, Match
+from banditlab._plugins.entries import Entry, as_asked, as_written, expand
 from banditlab._plugins.expression import parse
 from banditlab._plugins.files import plugin_files
 from banditlab._plugins.fingerprint import fingerprint
 from banditlab._results.outline import RESERVED_COLUMNS, Cell, Outline
-from banditlab._study.entries import Entry, as_asked, as_written, expand
 from banditlab._study.metrics import as_metrics, spell_metric
 from banditlab.agents._agent import Agent
 
-_FLOATS_PER_RUN = 1000
 _FLOATS_PER_TRACED_ROUND = 2
 _MOST_TRACED_ROUNDS = 10**10
 # Learners play in groups, each on its own draw of the same rounds, so that memory has a ceiling.
@@ -89,7 +88,7 @@ def new_plan(
     places = expand(asked_envs, "environment", partial(fitted, game=game, horizon=horizon))
     players = expand(asked_learners, role, partial(_checked_learner, role=role))
     grid: list[Any] = [chosen for chosen, _ in combine(places, timings, players)]
-    fits_in_memory("the study", _FLOATS_PER_RUN * len(seed_list) * len(grid), fix="use fewer seeds")
+    fits_in_memory("the study", FLOATS_PER_RUN * len(seed_list) * len(grid), fix="use fewer seeds")
     arenas = {place.label: new_arena(place.value, horizon, problem, seed_list) for place in places}
     if common.trace:
         rounds = sum(arenas[place.label].problem.horizon or 0 for place, _, _ in grid)
@@ -106,7 +105,7 @@ def new_plan(
     for label, meetings in itertools.groupby(grid, lambda chosen: _label(*chosen[:2])):
         (place, *_), (timing, *_), present = zip(*meetings, strict=True)
         arena = arenas[place.label]
-        context = STREAM_VERSION, env_keys[place.label], _given(arena.problem), _given(timing.value)
+        context = STREAM_VERSION, env_keys[place.label], vars(arena.problem), vars(timing.value)
         shared = _columns(place, "env", taken) | timing.settings
         started = _try_starting(arena, timing.value, place, present, seed_list[0])
         recipes = {}
@@ -163,20 +162,9 @@ def _groups(learners: dict[str, Any], dim: int) -> Iterator[dict[str, Any]]:
 
 
 def _given(settings: Rules | Problem) -> dict[str, Any]:
-    """Without defaults, so that a setting added in a later release leaves old keys as they are."""
+    """As a study file has them: without the defaults."""
     defaults = {field.name: field.default for field in dataclasses.fields(settings)}
     return {name: value for name, value in vars(settings).items() if value != defaults[name]}
-
-
-def listed_seeds(seeds: Any) -> list[int]:
-    if not isinstance(seeds, Iterable) or isinstance(seeds, str):
-        count = whole("seeds", seeds)
-        fits_in_memory("the study", _FLOATS_PER_RUN * count, fix="use fewer seeds")
-        return list(range(count))
-    listed = [whole("each seed", seed, at_least=0) for seed in seeds]
-    if not listed or len(set(listed)) < len(listed):
-        raise ValueError("seeds must be a count, or a list with at least one seed and none twice")
-    return listed
 
 
 def _checked_learner(recipe: Any, role: str) -> Any:
@@ -197,14 +185,14 @@ def _try_starting(
             if arena.in_blocks and layout is None:
                 layout = arena.env._stream(seed).layout
             run = RUN_TYPES[rules.game](arena, learner.value, seed, rules, layout)
-            own = {} if is_all_ours(learner.value) else users_compiled(run.learner)
+            own = frozenset() if is_all_ours(learner.value) else users_classes(run.learner)
         except ValueError as error:
             raise ValueError(
                 f"{brief(learner.label)} cannot play {brief(env.label)}: {error}"
             ) from error
         except FAULTS:
-            own = {}  # a plug-in's own fault: it will cost that learner's runs alone
-        yield frozenset(one._slots.shape.blueprint.identity for one in own.values())
+            own = frozenset()  # a plug-in's own fault: it will cost that learner's runs alone
+        yield own
 
 
 def _columns(entry: Entry, owner: str, taken: Iterable[str]) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from banditlab._core.records import Crash, Run, Task
 from banditlab._core.validate import brief
-from banditlab._evaluation.task import Match, play_seed
+from banditlab._play.task import Match, play_seed
 from banditlab._results.outline import Runs
 from banditlab._study.plan import Plan
 

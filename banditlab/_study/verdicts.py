@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 
 from banditlab._core.component import spell
 from banditlab._core.records import Allowance, Crash, Outcomes, Run, Task
-from banditlab._evaluation.witness import SECONDS_A_CLASS
+from banditlab._play.witness import SECONDS_A_CLASS
 from banditlab._study.plan import Plan
 
 _MOST_CELLS_A_CLASS = 6

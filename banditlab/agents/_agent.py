@@ -6,15 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_flags, as_floats
-from banditlab._compiled.classes import start_on_a_copy
-from banditlab._compiled.copies import faithful_copy, sparing_global_generators
-from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.faces import Policy as Policy
-from banditlab._compiled.faces import never_compiled
+from banditlab._compiler.arrays import as_flags, as_floats
+from banditlab._compiler.classes import start_on_a_copy
+from banditlab._compiler.copies import faithful_copy, sparing_global_generators
+from banditlab._compiler.faces import Policy as Policy
+from banditlab._compiler.faces import never_compiled
+from banditlab._compiler.instances import class_of
 from banditlab._core.problem import Problem
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.dice import Dice, uniform
 from banditlab.agents._ball import best_in_ball, direction_of
 from banditlab.agents._choice import likeliest, pick_best, pick_by_chance, shares_of_best
 
@@ -102,7 +103,7 @@ class Agent:
 
     def _cannot_serve(self) -> set[str]:
         """The class's methods that this policy does without."""
-        cls: Any = getattr(self, "_written_as", type(self))
+        cls: Any = class_of(self)
         is_true = _has_own_rule_for_the_ball(cls) and self._plays_ball()
         return set() if is_true else {"choose_in_ball"}
 
@@ -111,7 +112,7 @@ class Agent:
         return True
 
     def _has_a_rule_for_arms(self) -> bool:
-        cls = getattr(self, "_written_as", type(self))
+        cls = class_of(self)
         is_supplied = cls.choose is Agent.choose and cls.contenders is Agent.contenders
         return not is_supplied or hasattr(cls, "scores")
 

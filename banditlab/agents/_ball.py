@@ -2,12 +2,12 @@
 
 import math
 
-from banditlab._compiled.arrays import empty
-from banditlab._compiled.background import eigh
-from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.normals import fill_normal
+from banditlab._compiler.arrays import empty
+from banditlab._compiler.background import eigh
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
+from banditlab._kernels.dice import Dice, uniform
+from banditlab._kernels.normals import fill_normal
 
 _ROUNDING = 1e-13
 

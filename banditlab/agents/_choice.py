@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import empty
-from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.errors import BadAnswer
-from banditlab._compiled.jit import inlined, kernel
-from banditlab._compiled.lanes import (
+from banditlab._compiler.arrays import empty
+from banditlab._compiler.errors import BadAnswer
+from banditlab._compiler.jit import inlined, kernel
+from banditlab._core.formulas import TIE
+from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.dice import Dice, uniform
+from banditlab._kernels.lanes import (
     LANES,
     lanes_reach,
     larger_lanes,
@@ -20,8 +22,6 @@ from banditlab._compiled.lanes import (
     where_set,
     zero_lanes,
 )
-from banditlab._core.formulas import TIE
-from banditlab._core.validate import Bools, Floats
 
 _SCORERS = "contenders scores interval choose predict width sample"
 _RESCALE = "rescale the arms and rewards, or raise reg"

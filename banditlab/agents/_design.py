@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from banditlab._compiled.arrays import as_floats
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import kernel
+from banditlab._compiler.arrays import as_floats
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats, finite_array, fits_in_memory, number
 from banditlab.oracles._fits.vectors import add_share, zero_matrix, zeros
 

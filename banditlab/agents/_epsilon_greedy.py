@@ -3,10 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from banditlab._compiled.arrays import as_floats
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.dice import uniform
+from banditlab._compiler.arrays import as_floats
+from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.dice import uniform
 from banditlab.agents._choice import count_of, pick_any, pick_best, shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from banditlab._compiled.arrays import empty
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import empty
+from banditlab._compiler.classes import compiled
 from banditlab._core.component import Component
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Floats, whole

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Floats
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.oracles._oracle import Oracle

@@ -7,22 +7,22 @@ from typing import Any, Self
 import numpy as np
 
 from banditlab import bounds
-from banditlab._compiled.arrays import as_floats, lent
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.copies import faithful_copy, sparing_global_generators
-from banditlab._compiled.dice import Dice
-from banditlab._compiled.faces import never_compiled
+from banditlab._compiler.arrays import as_floats, lent
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.copies import faithful_copy, sparing_global_generators
+from banditlab._compiler.faces import never_compiled
 from banditlab._core.component import is_recipe, spell
 from banditlab._core.formulas import TIE
-from banditlab._core.problem import Problem, laid_out
+from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, brief
+from banditlab._kernels.dice import Dice
 from banditlab.agents._choice import pick_best, shares_of_best
 from banditlab.agents._confidence.ellipsoid import facts_for_bound
 from banditlab.agents._linucb import LinUCB
 from banditlab.agents._plain_policy import playable
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._oracle import Oracle
-from banditlab.oracles._starting import defined, start_apart, takes_layout
+from banditlab.oracles._starting import defined, start_apart
 
 
 @compiled
@@ -59,8 +59,7 @@ class Guarded(RidgeAgent):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         super().start(problem, seed)
-        told = self._problem if takes_layout(self.base) else laid_out(self._problem, None)
-        self.base_policy = start_apart(self.base, told, seed)
+        self.base_policy = start_apart(self.base, self._problem, seed)
         self._adviser = playable(self.base_policy)
         self._squared_gaps, self._leverages, self.overrides = 0.0, 0.0, 0
         return self

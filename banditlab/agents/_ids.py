@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from banditlab._compiled.arrays import as_flags, as_floats, empty
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import inlined, kernel
+from banditlab._compiler.arrays import as_flags, as_floats, empty
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, one_of

@@ -4,8 +4,8 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from banditlab._compiled.arrays import empty
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import empty
+from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, number, whole

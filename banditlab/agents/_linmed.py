@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
-from banditlab._compiled.arrays import as_floats, empty
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import as_floats, empty
+from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import TIE, noise_radius
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number

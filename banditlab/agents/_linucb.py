@@ -3,8 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from banditlab._compiled.arrays import as_floats, lent
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import as_floats, lent
+from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Bools, Floats, number
 from banditlab.agents._confidence.logistic import as_probabilities
 from banditlab.agents._oracle_agent import OracleAgent

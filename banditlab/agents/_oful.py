@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, Self, get_args
 
 from banditlab import bounds
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.instances import class_of
 from banditlab._core.component import spell
 from banditlab._core.problem import Problem, stated, unrotated
 from banditlab._core.validate import Bools, Floats, number, one_of
@@ -156,10 +157,7 @@ class OFUL(OracleAgent):
         return ball is None or ball >= (self._believed(problem).theta_norm or 0)
 
     def _identity(self) -> dict[str, Any]:
-        identity = super()._identity() | {"radius": self._radius()}
-        if self.switch_after is None:
-            identity.pop("switch_after", None)  # stored keys have none
-        return identity
+        return super()._identity() | {"radius": self._radius()}
 
     def _uses_own_ellipsoid(self) -> bool:
         return self._radius() in ("paper", "tight", "mixture")
@@ -168,7 +166,7 @@ class OFUL(OracleAgent):
         return self._is_on_ridge() and self.oracle._is_plain()
 
     def _plays_ball(self) -> bool:
-        kind = getattr(getattr(self, "_confidence", None), "_written_as", None)
+        kind = class_of(getattr(self, "_confidence", None))
         return self._is_on_ridge() and kind in (Ellipsoid, *_CONVERSIONS.values())
 
     def _has_ellipsoid(self) -> bool:

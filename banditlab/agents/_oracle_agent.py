@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any, ClassVar, Self
 
 from banditlab._core.component import Component
-from banditlab._core.problem import Problem, laid_out, layout_of
+from banditlab._core.problem import Problem, with_facts
 from banditlab._core.validate import Floats, number
 from banditlab.agents._agent import Agent
 from banditlab.oracles._ridge import Ridge
@@ -27,9 +27,7 @@ class InformedAgent(Component, Agent):
         return {name: value for name, value in facts.items() if value is not None}
 
     def _believed(self, problem: Problem) -> Problem:
-        facts = self._own_facts()
-        believed = dataclasses.replace(problem, **facts) if facts else problem
-        return laid_out(believed, layout_of(problem))
+        return with_facts(problem, **self._own_facts())
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -75,8 +73,3 @@ class OracleAgent(InformedAgent):
 
     def _is_on_ridge(self) -> bool:
         return isinstance(self.oracle, Ridge) and self.oracle._is_as_built()
-
-    def _believed(self, problem: Problem) -> Problem:
-        """Only a compiled oracle gets the layout: a plain one's figures could move by rounding."""
-        believed = super()._believed(problem)
-        return believed if hasattr(self.oracle, "_compiled") else laid_out(believed, None)

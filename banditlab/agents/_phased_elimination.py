@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_floats, empty
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import as_floats, empty
+from banditlab._compiler.classes import compiled
 from banditlab._core.component import Component
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number

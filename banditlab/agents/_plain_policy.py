@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.calls import prepare, raw_method
-from banditlab._compiled.faces import Policy
+from banditlab._compiler.calls import prepare, raw_method
+from banditlab._compiler.faces import Policy
+from banditlab._compiler.instances import class_of
 from banditlab._core.validate import Bools, Floats, vector
 from banditlab.agents._agent import Agent
 
@@ -74,11 +75,11 @@ class _PythonAgent(_PlainPolicy):
         self._policy = policy
 
     def choose(self, arms: Floats, mask: Bools) -> int:
-        choose, dropped = raw_method(self._policy._written_as, "choose")
+        choose, dropped = raw_method(class_of(self._policy), "choose")
         masking = {} if "mask" in dropped else {"mask": mask}
         return operator.index(choose(self._policy, arms, **masking))
 
     def learn(self, x: Floats, reward: float, **facts: Any) -> None:
-        learn, dropped = raw_method(self._policy._written_as, "learn")
+        learn, dropped = raw_method(class_of(self._policy), "learn")
         kept = {name: fact for name, fact in facts.items() if name not in dropped}
         learn(self._policy, x, float(reward), **kept)

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.dice import Dice, uniform
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, fits_in_memory, number, whole
+from banditlab._kernels.dice import Dice, uniform
 from banditlab.agents._choice import pick_by_chance, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._fits.vectors import add_share, zeros

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from banditlab._compiled.arrays import as_floats, empty
+from banditlab._compiler.arrays import as_floats, empty
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
 from banditlab.agents._choice import largest_available

@@ -4,11 +4,11 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from banditlab._compiled.arrays import as_floats, empty
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.dice import uniform
+from banditlab._compiler.arrays import as_floats, empty
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.dice import uniform
 from banditlab.agents._choice import count_of, pick_best, pick_by_chance, shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_floats
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.dice import Dice
-from banditlab._compiled.generators import reseed
+from banditlab._compiler.arrays import as_floats
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, layout_of, stated, unrotated
 from banditlab._core.remarks import warn
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.dice import Dice
+from banditlab._kernels.generators import reseed
 from banditlab.agents._choice import shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.oracles._ridge import Ridge

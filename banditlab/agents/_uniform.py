@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.classes import compiled
 from banditlab._core.component import Component
 from banditlab._core.validate import Bools, Floats
 from banditlab.agents._agent import Agent

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import row_at
-from banditlab._compiled.dice import Dice
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.lanes import LANES, dot, load, store
-from banditlab._compiled.normals import LARGEST_NORMAL, fill_normal
+from banditlab._compiler.arrays import row_at
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats, finite_array, number, one_of, whole
+from banditlab._kernels.dice import Dice
+from banditlab._kernels.lanes import LANES, dot, load, store
+from banditlab._kernels.normals import LARGEST_NORMAL, fill_normal
 
 KINDS = ("ball", "sphere", "gaussian", "rademacher", "cube")
 _SHORTEST = 1e-100  # squares of shorter arms, over λ and t, would vanish

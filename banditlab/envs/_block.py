@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiled.jit import kernel
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Bools, Floats
 
 # About 4 MiB of arms: small enough to stay in cache, large enough to hide Python's share.

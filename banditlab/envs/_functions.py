@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.dice import Dice
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Floats, finite_array, number
+from banditlab._kernels.dice import Dice
 from banditlab.envs._arms import ArmLaw
 
 # A seed's arms depend on these two, so they must never change.

@@ -147,10 +147,7 @@ class Linear(BlockEnv):
     def _identity(self) -> dict[str, Any]:
         law, norm = self._world.arms, self._theta_law.norm
         sizes = {"dim": law.dim, "n_arms": law.n_arms, "horizon": self._horizon, "theta_norm": norm}
-        identity = super()._identity() | sizes
-        if not self._world.is_logistic:
-            identity.pop("link", None)  # stored keys have none
-        return identity
+        return super()._identity() | sizes
 
     def _check_own_thetas(self, count: int) -> None:
         if count > 1:

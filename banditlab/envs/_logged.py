@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiled.arrays import uncounted
+from banditlab._compiler.arrays import uncounted
 from banditlab._core.problem import Layout
 from banditlab._core.validate import Bools, Floats, Ints
 from banditlab.envs._block import block_length, place_in_blocks, row_of

@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
+from banditlab._kernels.lanes import dot
 from banditlab.envs._theta import ThetaLaw, random_direction
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.dice import Dice
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.lanes import LANES, dot, load_unpadded, total, zero_lanes
+from banditlab._compiler.jit import kernel
 from banditlab._core.formulas import logistic
 from banditlab._core.problem import Layout
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.dice import Dice
+from banditlab._kernels.lanes import LANES, dot, load_unpadded, total, zero_lanes
 from banditlab.envs._arms import ArmLaw
 from banditlab.envs._block import Block
 from banditlab.envs._functions import noise_levels

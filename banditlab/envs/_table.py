@@ -138,9 +138,8 @@ class Table(FromTable, BlockEnv):
         return self._data.arm_names
 
     def _identity(self) -> dict[str, Any]:
-        identity = super()._identity() | {"resample": self._resample, "means": self._knows_means}
-        scale = self.problem.theta_norm
-        return identity if scale == 1 else identity | {"scale": scale}  # stored keys have no scale
+        reading = {"resample": self._resample, "means": self._knows_means}
+        return super()._identity() | reading | {"scale": self.problem.theta_norm}
 
     def _stream(self, seed: int) -> "_Rows":
         return _Rows(self._data, make_rng(seed, "rows"), self._resample, self._knows_means)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.classes import compiled
 from banditlab.oracles import _theorems
 from banditlab.oracles._fits.fit import squared_width_ahead
 from banditlab.oracles._linear import LEADING_TERM_DELTA, LinearOracle

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_floats, empty
-from banditlab._compiled.dice import Dice
-from banditlab._compiled.generators import dice_from
-from banditlab._compiled.normals import fill_normal
+from banditlab._compiler.arrays import as_floats, empty
 from banditlab._core.validate import Floats
+from banditlab._kernels.dice import Dice
+from banditlab._kernels.generators import dice_from
+from banditlab._kernels.normals import fill_normal
 from banditlab.oracles._oracle import checked
 
 

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_flags, as_floats, has_items, item
-from banditlab._compiled.copies import faithful_copy
-from banditlab._compiled.interpreter import python_copy
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.arrays import as_flags, as_floats, has_items, item
+from banditlab._compiler.copies import faithful_copy
+from banditlab._compiler.interpreter import python_copy
 from banditlab._core.formulas import log_volume
 from banditlab._core.problem import Problem, layout_of, or_nan, stated
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits import new_fit
 from banditlab.oracles._oracle import Oracle, check_reg, checked, learn_each, matched_reg
 

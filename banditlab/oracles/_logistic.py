@@ -4,10 +4,10 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, layout_of
 from banditlab._core.validate import Floats, flag
+from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits import new_fit
 from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.logistic import Exact, OnePass, probability_of

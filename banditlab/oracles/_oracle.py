@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from banditlab._compiled.arrays import as_floats, has_items, item
-from banditlab._compiled.classes import start_on_a_copy
-from banditlab._compiled.faces import Model as Model
-from banditlab._compiled.routines import is_ours
+from banditlab._compiler.arrays import as_floats, has_items, item
+from banditlab._compiler.classes import start_on_a_copy
+from banditlab._compiler.faces import Model as Model
+from banditlab._compiler.instances import class_of
+from banditlab._compiler.routines import is_ours
 from banditlab._core.component import Component
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Floats, Ints, number, one_of
@@ -47,8 +48,7 @@ class Oracle(Component):
 
     def _is_as_built(self) -> bool:
         """Whether no subclass has changed how it starts, learns or predicts."""
-        cls: Any = getattr(self, "_written_as", type(self))
-        return _is_as_built(cls)
+        return _is_as_built(class_of(self))
 
 
 @functools.cache

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.jit import inlined, kernel
-from banditlab._compiled.lanes import (
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import inlined, kernel
+from banditlab._core.validate import Floats, fits_in_memory
+from banditlab._kernels.dice import Dice, uniform
+from banditlab._kernels.lanes import (
     LANES,
     clip_lanes,
     copy_padded,
@@ -24,7 +25,6 @@ from banditlab._compiled.lanes import (
     total,
     zero_lanes,
 )
-from banditlab._core.validate import Floats, fits_in_memory
 
 
 @inlined

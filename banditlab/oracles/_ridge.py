@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.classes import compiled
 from banditlab._core.validate import number
 from banditlab.oracles import _theorems
 from banditlab.oracles._gaussian import GaussianBelief

@@ -6,11 +6,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from banditlab._compiled.arrays import empty
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.dice import Dice, uniform
-from banditlab._compiled.generators import dice_from
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.arrays import empty
+from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import (
     adaptive_seqsew_regret,
     doubling_seqsew_regret,
@@ -20,6 +17,9 @@ from banditlab._core.formulas import (
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Floats, number, one_of, whole
+from banditlab._kernels.dice import Dice, uniform
+from banditlab._kernels.generators import dice_from
+from banditlab._kernels.lanes import dot
 from banditlab.oracles import _theorems
 from banditlab.oracles._fits.fit import products
 from banditlab.oracles._oracle import Curves, Oracle, Stream, checked

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from banditlab._compiled.copies import faithful_copy
+from banditlab._compiler.copies import faithful_copy
+from banditlab._compiler.instances import class_of, is_compiled, is_started
 from banditlab._core.component import is_recipe, spell
 from banditlab._core.problem import Problem
 from banditlab.oracles._oracle import Model, Oracle
@@ -21,7 +22,7 @@ def start_model(oracle: Any, problem: Problem, seed: int, needs: tuple[str, ...]
 
 def check_model(model: Any, needs: tuple[str, ...]) -> None:
     """Of one that takes another's place."""
-    if hasattr(type(model), "_compiled") and is_recipe(model) and not isinstance(model, Model):
+    if is_compiled(class_of(model)) and is_recipe(model) and not isinstance(model, Model):
         raise ValueError(f"{spell(model)} is a recipe, not a model; assign what its start returns")
     _refuse_missing(model, needs, partial(has, model))
 
@@ -29,17 +30,12 @@ def check_model(model: Any, needs: tuple[str, ...]) -> None:
 def start_apart(recipe: Any, problem: Problem, seed: int) -> Any:
     """A recipe that is its own learner is copied, or one run's learning would reach the next."""
     learner = recipe.start(problem, seed=seed)
-    if getattr(learner, "_dim", problem.dim) != problem.dim and hasattr(learner, "_written_as"):
+    if getattr(learner, "_dim", problem.dim) != problem.dim and is_started(learner):
         raise ValueError(
             f"its start returned a learner for dim={learner._dim}, not {problem.dim}; "
             "pass on the problem that start is given"
         )
     return faithful_copy(learner) if learner is recipe else learner
-
-
-def takes_layout(recipe: Any) -> bool:
-    """A plain plug-in's figures could move by rounding, so it is told of no layout."""
-    return hasattr(recipe.start, "_works_on_a_copy")
 
 
 def require_methods(oracle: Any, needs: tuple[str, ...]) -> None:

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from banditlab._compiled.arrays import as_number, lent
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import as_number, lent
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
 from banditlab.oracles._ridge import Ridge

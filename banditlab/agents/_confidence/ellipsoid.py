@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import log_volume, noise_radius
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import as_floats, uncounted
-from banditlab._compiled.classes import compiled
+from banditlab._compiler.arrays import as_floats, uncounted
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
 from banditlab.oracles._fits.discount import fade_and_add

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits.fit import first
 from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.logistic import Tally, residual_and_slope

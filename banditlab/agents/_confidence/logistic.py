@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from banditlab._compiled.arrays import as_floats, empty, lent
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.arrays import as_floats, empty, lent
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.lanes import dot
 from banditlab.agents._confidence.level_set import LevelSet
 from banditlab.oracles._fits.logistic import log_loss, probability_of
 

@@ -7,8 +7,8 @@ ellipsoid around the ridge with regulariser α, for every α at once: no union b
 import math
 from typing import Any
 
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import kernel
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import kernel
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
 from banditlab.oracles._ridge import Ridge

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.lanes import add_scaled, copy_padded, dot, padded_zeros
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.lanes import add_scaled, copy_padded, dot, padded_zeros
 from banditlab.oracles._fits.factor import spread
 from banditlab.oracles._fits.fit import add_widths, first
 from banditlab.oracles._fits.least_squares import LeastSquares

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from banditlab._compiled.arrays import empty, uncounted
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.arrays import empty, uncounted
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
+from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits.least_squares import LeastSquares
 
 # A direction that is never played fades into denormal numbers, which are slow and inexact.

@@ -6,9 +6,10 @@ ever formed. M and v have two more rows, of zeros, and all rows are padded to wh
 
 import math
 
-from banditlab._compiled.arrays import entry
-from banditlab._compiled.jit import inlined, kernel
-from banditlab._compiled.lanes import (
+from banditlab._compiler.arrays import entry
+from banditlab._compiler.jit import inlined, kernel
+from banditlab._core.validate import Floats, fits_in_memory
+from banditlab._kernels.lanes import (
     DOZEN,
     LANES,
     column_dozen,
@@ -20,7 +21,6 @@ from banditlab._compiled.lanes import (
     zero_dozen,
     zero_lanes,
 )
-from banditlab._core.validate import Floats, fits_in_memory
 
 
 def new_factors(count: int, dim: int, variance: float) -> tuple[Floats, Floats]:

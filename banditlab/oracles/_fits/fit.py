@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from banditlab._compiled.arrays import address, empty, item
-from banditlab._compiled.jit import inlined, kernel
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.arrays import address, empty, item
+from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.lanes import dot
 
 
 class Fit:

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import empty, entry, uncounted
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import inlined, kernel
-from banditlab._compiled.lanes import (
+from banditlab._compiler.arrays import empty, entry, uncounted
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import inlined, kernel
+from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.lanes import (
     DOZEN,
     LANES,
     copy_padded,
@@ -19,7 +20,6 @@ from banditlab._compiled.lanes import (
     store,
     zero_lanes,
 )
-from banditlab._core.validate import Bools, Floats
 from banditlab.oracles._fits.factor import measure
 from banditlab.oracles._fits.fit import Fit, add_widths, first, is_same
 from banditlab.oracles._fits.least_squares import LeastSquares

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from banditlab._compiled.arrays import empty
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.lanes import DOZEN, add_scaled, copy_padded, dot, padded_zeros
+from banditlab._compiler.arrays import empty
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.lanes import DOZEN, add_scaled, copy_padded, dot, padded_zeros
 from banditlab.oracles._fits.factor import (
     combine_rows,
     measure,

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import uncounted
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import inlined, kernel
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.arrays import uncounted
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Floats
+from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits.vectors import add_share, are_equal, zero_matrix, zeros
 
 _LEAST_SLOPE = 1e-100  # it divides a residual

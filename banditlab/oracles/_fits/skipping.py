@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import empty, item
-from banditlab._compiled.background import largest_eigenvalue_of_square
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.lanes import DOZEN, dot
+from banditlab._compiler.arrays import empty, item
+from banditlab._compiler.background import largest_eigenvalue_of_square
+from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.lanes import DOZEN, dot
 from banditlab.oracles._fits.fit import upper_end
 from banditlab.oracles._fits.least_squares import LeastSquares
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiled.arrays import address, as_floats, empty, uncounted
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.lanes import dot
+from banditlab._compiler.arrays import address, as_floats, empty, uncounted
+from banditlab._compiler.classes import compiled
 from banditlab._core.problem import OutsideLayout
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits.fit import Fit, first, is_same, products
 from banditlab.oracles._fits.vectors import add_share, zero_matrix
 

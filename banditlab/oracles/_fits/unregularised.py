@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from banditlab._compiled.arrays import uncounted
-from banditlab._compiled.classes import compiled
-from banditlab._compiled.jit import kernel
-from banditlab._compiled.lanes import add_scaled, copy_padded, dot, padded_zeros
+from banditlab._compiler.arrays import uncounted
+from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats, fits_in_memory
+from banditlab._kernels.lanes import add_scaled, copy_padded, dot, padded_zeros
 from banditlab.oracles._fits.fit import Fit, first
 from banditlab.oracles._fits.least_squares import LeastSquares
 

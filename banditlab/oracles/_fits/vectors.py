@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from banditlab._compiled.arrays import empty
-from banditlab._compiled.jit import kernel
+from banditlab._compiler.arrays import empty
+from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
 
 

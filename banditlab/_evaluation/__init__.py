@@ -1,1 +1,0 @@
-"""Play learners on one seed's rounds, here or on other processes, and log what happens."""

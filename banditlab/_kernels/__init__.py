@@ -1,0 +1,1 @@
+"""Vector instructions and random numbers, for compiled code."""

@@ -1,0 +1,59 @@
+"""How often `evaluate`'s intervals hold the truth, over many simulated logs."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import joblib
+import pandas as pd
+
+from banditlab._core.remarks import Remark
+from banditlab._core.seeding import listed_seeds
+from banditlab._core.validate import whole
+from banditlab._logs.coverage_table import coverage_table
+from banditlab._logs.evaluate import labelled_policies
+from banditlab._logs.log import Log
+from banditlab._logs.scoring import score
+from banditlab._play.arena import fitted
+from banditlab._plugins.entries import as_asked, expand
+from banditlab.oracles import Ridge
+
+_KEYS = {"envs", "loggers", "agents", "horizon", "seeds", "problem"}
+_SEEDS_AT_A_TIME = 50
+
+
+def measure_coverage(study: dict[str, Any], jobs: int) -> pd.DataFrame:
+    """Each logger plays each environment on each seed, and the agents are scored on its log."""
+    if stray := study.keys() - _KEYS:
+        raise ValueError(f"a study with loggers has no {min(stray)}; leave out one or the other")
+    horizon = whole("horizon", study["horizon"]) if "horizon" in study else None
+    fit = partial(fitted, game="bandit", horizon=horizon)
+    envs = expand(as_asked(study["envs"], "environment", horizon), "environment", fit)
+    loggers = expand(as_asked(study["loggers"], "logger"), "logger", lambda logger: logger)
+    policies, seeds = labelled_policies({}, study["agents"]), listed_seeds(study.get("seeds", 20))
+    settings = {"horizon": horizon, "problem": study.get("problem")}
+    calls = (
+        joblib.delayed(_trials)(env, logger, policies, seeds[at : at + _SEEDS_AT_A_TIME], settings)
+        for env in envs
+        for logger in loggers
+        for at in range(0, len(seeds), _SEEDS_AT_A_TIME)
+    )
+    return coverage_table(pd.concat(joblib.Parallel(jobs)(calls), ignore_index=True))
+
+
+def _trials(
+    env: Any, logger: Any, policies: dict[str, Any], seeds: list[int], settings: dict[str, Any]
+) -> pd.DataFrame:
+    def tables() -> Iterator[pd.DataFrame]:
+        for seed in seeds:
+            log = Log.simulate(env.value, logger.value, seed=seed, **settings)
+            table, _ = score(
+                log, policies, oracle=Ridge(), train=None, baseline=None, level=0.95, seed=seed
+            )
+            if "truth" not in table:
+                raise ValueError(f"{env.label} states no means, so the truth is unknown")
+            yield table.reset_index()
+
+    with warnings.catch_warnings(action="ignore", category=Remark):
+        return pd.concat(tables()).assign(env=env.label, logger=logger.label)

@@ -1,0 +1,57 @@
+"""What `evaluate` found, for people."""
+
+import math
+from pathlib import Path
+
+import pandas as pd
+
+from banditlab._results.text import as_csv, with_interval
+
+
+def percent(table: pd.DataFrame) -> str:
+    return f"{100 * table['level'].iloc[0]:g}%"
+
+
+def estimate_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """By title, as text."""
+    names, baseline = {"Policy": list(table.index)}, table["baseline"].iloc[0]
+    values = {"Doubly robust": list(map(with_interval, table["dr"], table["ci_high"]))}
+    if table["sure_low"].notna().any():
+        values["Guaranteed"] = list(map(_span, table["sure_low"], table["sure_high"]))
+    others = {"IPS": "ips", "SNIPS": "snips", "Direct": "dm", "Log's own": "log_mean"}
+    values |= {title: list(map(_figure, table[name])) for title, name in others.items()}
+    weights = {
+        "Rows": [f"{rows:,}" for rows in table["rows"]],
+        "Effective": list(map(_figure, table["ess"])),
+        "Mean": list(map(_figure, table["mean_weight"])),
+        "Largest": list(map(_figure, table["max_weight"])),
+        "One row's share": ["" if math.isnan(s) else f"{s:.1%}" for s in table["largest_share"]],
+    }
+    differences = {
+        "Difference": list(map(with_interval, table["difference"], table["difference_high"])),
+        "Verdict": list(table["verdict"]),
+    }
+    versus = pd.DataFrame(names | differences)[table.index != baseline]
+    tables = {
+        "Reward a round": pd.DataFrame(names | values),
+        f"Against {baseline}, paired by row": versus,
+        "Weights": pd.DataFrame(names | weights),
+    }
+    return {title: rows for title, rows in tables.items() if len(rows)}
+
+
+def _figure(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
+
+
+def _span(low: float, high: float) -> str:
+    return "empty" if math.isnan(low) else f"{_figure(low)} to {_figure(high)}"
+
+
+def write_estimates(folder: Path, table: pd.DataFrame) -> None:
+    from banditlab._logs.plots import draw_intervals
+    from banditlab._results.plots import as_image
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "estimates.csv").write_bytes(as_csv(table.reset_index()))
+    (folder / "estimates.png").write_bytes(as_image(draw_intervals(table, percent(table)), "png"))

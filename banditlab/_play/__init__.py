@@ -1,0 +1,1 @@
+"""Play learners on one seed's rounds, and log what happens."""
