@@ -17,33 +17,8 @@ from ._results.results import Results as Results
 from ._study.api import compare as compare
 from ._study.api import regress as regress
 from ._study.execute import RunError as RunError
-from .agents import IDS as IDS
-from .agents import OFUL as OFUL
-from .agents import Agent as Agent
-from .agents import EpsilonGreedy as EpsilonGreedy
-from .agents import FixedArm as FixedArm
-from .agents import Greedy as Greedy
-from .agents import Guarded as Guarded
-from .agents import LinGapE as LinGapE
-from .agents import LinIMED as LinIMED
-from .agents import LinMED as LinMED
-from .agents import LinUCB as LinUCB
-from .agents import OFULf as OFULf
-from .agents import PhasedElimination as PhasedElimination
-from .agents import RandUCB as RandUCB
-from .agents import SquareCB as SquareCB
-from .agents import Thompson as Thompson
-from .agents import Uniform as Uniform
-from .agents import g_optimal as g_optimal
-from .envs import Ball as Ball
-from .envs import Dataset as Dataset
-from .envs import Drifting as Drifting
-from .envs import Linear as Linear
-from .envs import Table as Table
-from .oracles import Forward as Forward
-from .oracles import Logistic as Logistic
-from .oracles import Ridge as Ridge
-from .oracles import SeqSEW as SeqSEW
-from .oracles import SeqSEWRegressor as SeqSEWRegressor
+from .agents import *  # noqa: F403
+from .envs import *  # noqa: F403
+from .oracles import *  # noqa: F403
 
 __version__: str

@@ -5,13 +5,14 @@ import re
 import shutil
 import sys
 import textwrap
+from typing import Any
 
 import click
 import pandas as pd
 from rich.cells import cell_len, set_cell_size
 
 from banditlab._core.component import parameters, spell
-from banditlab._plugins.registry import BUILT_IN, FUNCTIONS, PLUGINS
+from banditlab._plugins.registry import FUNCTIONS, PLUGINS, built_ins
 from banditlab._results import text
 from banditlab._results.answer import caveats, single_arms
 from banditlab._results.results import Results
@@ -61,10 +62,7 @@ def show_table(table: pd.DataFrame) -> None:
 
 
 def show_components() -> None:
-    groups = {
-        title: [getattr(package, name) for name in names]
-        for title, (package, names) in BUILT_IN.items()
-    }
+    groups: dict[str, list[Any]] = {**built_ins()}
     groups["plug-ins"] = [*PLUGINS.values(), *FUNCTIONS.values()]
     for title, classes in groups.items():
         if classes:

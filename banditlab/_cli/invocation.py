@@ -12,13 +12,13 @@ from banditlab._cli.folders import new_folder
 from banditlab._cli.startup import import_seaborn
 from banditlab._core.component import arguments, is_recipe
 from banditlab._core.validate import whole
+from banditlab._logs.log import Log
 from banditlab._plugins.files import load_plugins
 from banditlab._results.outline import find_label
 from banditlab._results.results import Results
 from banditlab._study.execute import RunError, check_workers, execute, saying_that_runs_are_kept
 from banditlab._study.file import read_study
 from banditlab._study.plan import Plan, new_plan, new_rules
-from banditlab.envs._logged import logged_rows
 from banditlab.envs._table import Dataset, FromTable
 from banditlab.oracles import SeqSEW
 
@@ -102,7 +102,7 @@ def _notes(plan: Plan) -> Iterator[str]:
     for match in plan.matches:
         if isinstance(match.arena.env, FromTable):
             yield match.arena.env._data.outline  # its remarks were shown as warnings
-        if logged_rows(match.arena.env):
+        if isinstance(match.arena.env, Log):
             yield match.arena.env._outline
         if isinstance(match.arena.env, Dataset) and len(plan.outline.seeds) > 1:
             yield "Note: every seed sees the same rows, so only a random oracle varies."

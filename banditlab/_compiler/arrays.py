@@ -13,6 +13,8 @@ from banditlab._compiler.jit import in_python, intrinsic
 from banditlab._core.validate import scalar
 
 _RESCALE = "rescale the data, or raise reg"
+_SEVERAL = "with picks, choose must return the indices of so many arms"
+_PICK_THEM = "return self.pick_slate(scores, mask), or write scores in place of choose"
 
 
 @intrinsic
@@ -110,7 +112,7 @@ def _converter(dtype: Any) -> Callable[[Any], Any]:
 
 
 # Any array as a read-only, contiguous one of that type, so that its readers compile once.
-as_floats, as_flags = _converter(np.float64), _converter(np.bool_)
+as_floats, as_ints, as_flags = map(_converter, (np.float64, np.int64, np.bool_))
 
 
 @intrinsic
@@ -176,3 +178,48 @@ def as_index(typing: Any, value: Any) -> Any:
             f"choose must return an arm's index, not {value}", "return int(...) on every path"
         )
     return types.intp(types.intp), lambda context, builder, signature, values: values[0]
+
+
+def _as_indices_in_python(value: Any) -> Any:
+    indices = np.array(value)
+    if indices.ndim != 1 or indices.dtype.kind not in "iu":
+        raise ValueError(f"{_SEVERAL}, not {value!r:.40}; {_PICK_THEM}")
+    return indices.astype(np.int64)
+
+
+def _copied_indices(value: Any) -> Any:
+    indices = np.empty(len(value), np.int64)
+    for at in range(len(value)):
+        indices[at] = value[at]
+    return indices
+
+
+@in_python(_as_indices_in_python)
+@intrinsic
+def as_indices(typing: Any, value: Any) -> Any:
+    """A new array of the whole numbers in an array, a list or a tuple."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.compile_internal(builder, _copied_indices, signature, values)
+
+    is_flat = isinstance(value, types.Array | types.List | types.UniTuple)
+    if not (is_flat and getattr(value, "ndim", 1) == 1 and isinstance(value.dtype, types.Integer)):
+        raise refusal(f"{_SEVERAL}, not {value}", _PICK_THEM)
+    return types.int64[::1](value), emit
+
+
+def _whole(value: float) -> int:
+    if value != int(value):
+        raise ValueError("a signal that began as a whole number is none now; start it as 0.0")
+    return int(value)
+
+
+@in_python(lambda value: int(value) if float(value).is_integer() else float(value))
+@intrinsic
+def as_whole(typing: Any, value: Any) -> Any:
+    """A float that should be whole. Python can take it if it is not, and machine code cannot."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.compile_internal(builder, _whole, signature, values)
+
+    return types.int64(types.float64), emit

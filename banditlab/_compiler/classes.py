@@ -8,8 +8,9 @@ import numpy as np
 
 from banditlab._compiler.calls import our_helper_class
 from banditlab._compiler.copies import faithful_copy
+from banditlab._compiler.derived import underived
 from banditlab._compiler.faces import face_class
-from banditlab._compiler.instances import is_compiled, state_of, thaw
+from banditlab._compiler.instances import class_of, is_compiled, state_of, thaw
 from banditlab._compiler.routines import is_ours
 from banditlab._core.component import Component, is_recipe
 from banditlab._core.problem import Problem, checked
@@ -50,7 +51,7 @@ def compiled(cls: _Class) -> _Class:
         raise TypeError(f"a compiled class cannot have slots; take them out of {cls.__name__}")
     cls._compiled = True  # type: ignore[attr-defined]
     is_compiled.cache_clear()
-    if hasattr(cls, "learn"):
+    if hasattr(cls, "learn") or hasattr(cls, "learn_together"):
         start_on_a_copy(cls)
     if is_ours(cls) and not hasattr(cls, "start"):  # its methods may have no Python form
         cls.__new__ = lambda own, *_, **__: object.__new__(our_helper_class(own))  # type: ignore[assignment]
@@ -78,12 +79,15 @@ def start_on_a_copy(cls: Any) -> None:
 def _start(own: Any, recipe: Any, problem: Problem, seed: int) -> Any:
     """A subclass's `start` calls its base's on the copy, which needs no further one."""
     problem, seed = checked(problem), whole("seed", seed, at_least=0, any_size=True)
-    learner = recipe if "_is_starting" in vars(recipe) else _copy(recipe, problem, seed)
+    is_outermost = "_is_starting" not in vars(recipe)
+    learner = _copy(recipe, problem, seed) if is_outermost else recipe
     started = own(learner, problem, seed=seed)
     thaw(learner)
     vars(learner).pop("_is_starting", None)
     lacks = frozenset(learner._cannot_serve()) if hasattr(learner, "_cannot_serve") else frozenset()
     object.__setattr__(learner, "__class__", face_class(learner._written_as, lacks))
+    if is_outermost and hasattr(learner, "_after_start"):
+        learner._after_start(problem)
     if started is None:
         raise ValueError(
             f"{type(recipe).__name__}.start returned nothing; end it with: return self"
@@ -92,17 +96,18 @@ def _start(own: Any, recipe: Any, problem: Problem, seed: int) -> Any:
 
 
 def _copy(recipe: Any, problem: Problem, seed: int) -> Any:
-    cls: Any = getattr(recipe, "_written_as", type(recipe))
+    cls = underived(class_of(recipe))
     learner: Any = object.__new__(face_class(cls, frozenset()))
     state = vars(learner)
     state.update(state_of(recipe), _dim=problem.dim, _is_starting=True)
     for name in _float_fields(cls):
         if isinstance(state.get(name), int | np.number):  # so that reg=1 compiles as reg=1.0 does
             state[name] = float(state[name])
-    if not isinstance(recipe, Component):
-        state.update(faithful_copy({name: v for name, v in state.items() if _may_change(v)}))
-    if hasattr(learner, "_seed"):
-        learner._seed(seed)
+    if not (isinstance(recipe, Component) and is_ours(cls)):
+        own = {name: v for name, v in state.items() if name not in Component._not_state}
+        state.update(faithful_copy({name: v for name, v in own.items() if _may_change(v)}))
+    if hasattr(learner, "_before_start"):
+        learner._before_start(problem, seed)
     return learner
 
 

@@ -8,8 +8,18 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 
 from banditlab._compiler.calls import invoke
-from banditlab._compiler.instances import Live, is_compiled, live_class, slots_of
+from banditlab._compiler.derived import derived, from_pickled_form, pickled_form
+from banditlab._compiler.instances import (
+    Live,
+    class_of,
+    helper_class,
+    is_compiled,
+    live_class,
+    slots_of,
+    thaw,
+)
 from banditlab._compiler.routines import is_ours
+from banditlab._compiler.shapes import InPython
 from banditlab._core.validate import (
     all_available,
     available_arms,
@@ -32,7 +42,7 @@ def never_compiled(method: _Method) -> _Method:
 
 class _Face(Live):
     _dim: int
-    _guarded: ClassVar[dict[str, Callable[..., Any]]]  # a class gets those that it has
+    _guarded: ClassVar[dict[str, Callable[..., Any]]] = {}  # a class gets those that it has
 
     def _points(self, name: str, value: Any, axes: tuple[int, ...] = (1, 2)) -> Any:
         """A vector (d,) or rows (K, d). Compiled code is quicker to test that they are finite."""
@@ -123,17 +133,26 @@ def _of_arms(name: str) -> Callable[..., Any]:
     return method
 
 
-def _choose(self: _Face, arms: Any, mask: Any = None, **named: Any) -> int:
-    """The index of the arm to play, among the (K, d) arms whose mask is not 0."""
+def _choose(self: _Face, arms: Any, mask: Any = None, **named: Any) -> Any:
+    """The index of the arm to play, among the (K, d) arms whose mask is not 0.
+
+    With `problem.picks`, it is an array of so many. Signals, such as `user=`, are given by name.
+    """
     arms = self._points("arms", arms, (2,))
     mask = all_available(len(arms)) if mask is None else available_arms(mask, len(arms))
-    return operator.index(self._ask("choose", arms, mask=mask, **named))
+    chosen = self._ask("choose", arms, mask=mask, **_not_heard(self, "choose", named))
+    return np.array(chosen) if getattr(self, "_picks", 0) else operator.index(chosen)
 
 
-def _probabilities(self: _Face, arms: Any, mask: Any = None) -> Any:
+def _not_heard(self: Any, method: str, named: dict[str, Any]) -> dict[str, Any]:
+    """Signals that the policy's other methods name are left where those find them."""
+    return self._hear(method, named) if named and hasattr(self, "_hear") else named
+
+
+def _probabilities(self: _Face, arms: Any, mask: Any = None, **named: Any) -> Any:
     """The chance that the next `choose` plays each arm. Asking changes nothing."""
-    arms = rows("arms", arms, self._dim)
-    return self._ask("probabilities", arms, available_arms(mask, len(arms)))
+    arms, named = rows("arms", arms, self._dim), _not_heard(self, "probabilities", named)
+    return self._ask("probabilities", arms, available_arms(mask, len(arms)), **named)
 
 
 def _learn(self: _Face, x: Any, reward: float, arm: int | None = None, **named: Any) -> None:
@@ -141,6 +160,14 @@ def _learn(self: _Face, x: Any, reward: float, arm: int | None = None, **named: 
     if arm is not None or not slots_of(self):
         named = {"arm": arm} | named
     self._ask("learn", self._points("x", x, (1,)), scalar("reward", reward), **named)
+
+
+def _learn_together(self: _Face, xs: Any, rewards: Any, **named: Any) -> None:
+    """Learn a round of several picks: their (picks, d) features, and a reward or NaN for each."""
+    xs, paid = rows("xs", xs, self._dim), np.array(rewards, dtype=np.float64)
+    if paid.shape != (len(xs),):
+        raise ValueError(f"rewards must have shape ({len(xs)},), not {paid.shape}")
+    self._ask("learn_together", xs, paid, **named)
 
 
 class Model(_Face):
@@ -164,6 +191,7 @@ class Policy(_Face):
         "choose": _choose,
         "probabilities": _probabilities,
         "learn": _learn,
+        "learn_together": _learn_together,
         "scores": _of_arms("scores"),
         "interval": _of_arms("interval"),
     }
@@ -179,7 +207,7 @@ class _Absent:
 
 @functools.cache
 def face_class(cls: type, lacks: frozenset[str]) -> type:
-    face = Policy if hasattr(cls, "choose") else Model
+    face = _Face if issubclass(cls, InPython) else Policy if hasattr(cls, "choose") else Model
     # A plain class calls its own scores in every round, and no input can make it crash.
     unguarded = () if is_compiled(cls) else ("scores", "interval")
     members: dict[str, Any] = {
@@ -191,5 +219,23 @@ def face_class(cls: type, lacks: frozenset[str]) -> type:
     for name, method in {"forget": _forget, "merge": _merge}.items():
         members |= {name: method} if is_ours(getattr(cls, name, object)) else {}
     members |= {name: _Absent() for name in lacks}
-    members |= {"_written_as": cls, "_lacks": lacks, "_remake": (face_class, cls, lacks)}
+    members |= {
+        "_written_as": cls,
+        "_lacks": lacks,
+        "_remake": (_same_face, pickled_form(cls), lacks),
+    }
     return live_class(cls, (face, cls), members)
+
+
+def _same_face(form: Any, lacks: frozenset[str]) -> type:
+    return face_class(from_pickled_form(form), lacks)
+
+
+def extend(thing: Any, members_for: Callable[..., dict[str, Any]], *details: Any) -> None:
+    """Give one object more methods, by way of a class that is `derived` from its own."""
+    if (cls := derived(members_for, class_of(thing), *details)) is class_of(thing):
+        return
+    if isinstance(thing, Live):
+        thaw(thing)
+        cls = face_class(cls, thing._lacks) if isinstance(thing, _Face) else helper_class(cls)
+    object.__setattr__(thing, "__class__", cls)

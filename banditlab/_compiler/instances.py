@@ -16,7 +16,7 @@ from banditlab._compiler.errors import CompileError, Place
 from banditlab._compiler.fallback import run_as_python
 from banditlab._compiler.interpreter import here
 from banditlab._compiler.routines import routine_of
-from banditlab._compiler.shapes import Blueprint, Parts, Shape, blueprint_of
+from banditlab._compiler.shapes import Blueprint, InPython, Parts, Shape, blueprint_of
 from banditlab._compiler.slots import Slots, other_kind, plain_kind, readers
 
 # Text and None are held for users alone: as options of ours, each would need its own machine code.
@@ -102,8 +102,8 @@ def live_class(cls: type, bases: tuple[type, ...], members: dict[str, Any]) -> t
 
 
 @functools.cache
-def _helper_class(cls: type) -> type:
-    return live_class(cls, (Live, cls), {"_written_as": cls, "_remake": (_helper_class, cls)})
+def helper_class(cls: type) -> type:
+    return live_class(cls, (Live, cls), {"_written_as": cls, "_remake": (helper_class, cls)})
 
 
 def slots_of(thing: Any, blueprints: _Blueprints | None = None) -> Slots | None:
@@ -112,7 +112,7 @@ def slots_of(thing: Any, blueprints: _Blueprints | None = None) -> Slots | None:
     cls: Any = thing._written_as if isinstance(thing, Live) else type(thing)
     if slots is None and is_compiled(cls):
         if not isinstance(thing, Live):
-            object.__setattr__(thing, "__class__", _helper_class(cls))
+            object.__setattr__(thing, "__class__", helper_class(cls))
         vars(thing)["_slots"] = False  # for now, in case one of its parts holds it in turn
         try:
             slots = _freeze(thing, {} if blueprints is None else blueprints)
@@ -200,7 +200,9 @@ def learners_in(value: Any) -> Any:
     for item in items:
         if not isinstance(item, Live):
             marked, learns = hasattr(type(item), "_compiled"), hasattr(item, "learn")
-            if not (marked or learns) or (marked and hasattr(item, "start")):
+            if not (marked or learns or isinstance(item, InPython)) or (
+                marked and hasattr(item, "start")
+            ):
                 return None
             if isinstance(item, type):
                 return None

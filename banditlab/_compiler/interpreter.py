@@ -50,6 +50,10 @@ def python(method: _Method) -> _Method:
     return method
 
 
+def is_python(method: Any) -> bool:
+    return hasattr(method, "request")
+
+
 def python_copy(method: _Method) -> _Method:
     """The same, for a method of ours that changes nothing and returns another such object."""
     method.request = "copy"  # type: ignore[attr-defined]

@@ -16,7 +16,7 @@ from numba.core import (
     untyped_passes,
 )
 
-from banditlab._compiler import differences, fields, integers, overlaps, places, signals, unbound
+from banditlab._compiler import differences, fields, integers, interrupts, overlaps, places, unbound
 from banditlab._compiler.routines import Routine
 from banditlab._compiler.shapes import Instance
 
@@ -93,7 +93,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
     def pre_block(self, block: Any) -> None:
         super().pre_block(block)
         if any(block is self.blocks[header] for header in self._listening):
-            signals.listen(self.context, self.builder)
+            interrupts.listen(self.context, self.builder)
 
     @functools.cached_property
     def _listening(self) -> list[int]:

@@ -26,12 +26,24 @@ SLOT_BYTES = 128  # an array of five axes fits
 MOST_SELECTORS = 4096
 
 
+class InPython:
+    """A class that lists this as a base is never compiled, nor are its other bases. Its subclasses
+    may be, and their machine code then knows only what they add. An object that holds one that is
+    not, and calls it, runs as Python."""
+
+
+def _compiled_bases(cls: type) -> list[type]:
+    """From the most basic on."""
+    left_out = next((base for base in cls.__mro__ if InPython in base.__bases__), object)
+    return [base for base in cls.__mro__[::-1] if base not in left_out.__mro__]
+
+
 class Blueprint:
     """What is known of a class before it has an instance."""
 
     def __init__(self, cls: type, lacks: frozenset[str]) -> None:
         self.name = cls.__name__
-        members = {name: item for base in cls.__mro__[-2::-1] for name, item in vars(base).items()}
+        members = {name: item for base in _compiled_bases(cls) for name, item in vars(base).items()}
         self.properties = {name for name, item in members.items() if isinstance(item, property)}
         self.statics = {name for name, item in members.items() if isinstance(item, staticmethod)}
         self.methods: dict[str, Routine] = {}

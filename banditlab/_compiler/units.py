@@ -24,7 +24,7 @@ import numpy as np
 from numba.core import compiler, registry, types
 from numba.core.compiler_lock import global_compiler_lock
 
-from banditlab._compiler import cache, errors, pipeline, signals
+from banditlab._compiler import cache, errors, interrupts, pipeline
 from banditlab._compiler.bytecode import digest_of
 from banditlab._compiler.routines import Routine, written
 from banditlab._compiler.shapes import MOST_SELECTORS, Instance, Shape, instances_in
@@ -164,7 +164,7 @@ def _find_or_compile(routine: Routine, arguments: tuple[Any, ...], for_python: b
         root.used.update(root.reached_from(names))
     if routine.is_users:
         importlib.import_module("numba.cpython.hashing")  # stored code may need its symbols
-    signals.start_the_clock()
+    interrupts.start_the_clock()
     stem = digest_of(_toolchain(), routine.digest, _erased(arguments), seen, for_python)
     for variant in itertools.count():
         key = f"{stem}-{variant}"

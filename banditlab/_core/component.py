@@ -7,17 +7,20 @@ import hashlib
 import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, NoReturn, Self
+from typing import Any, ClassVar, NamedTuple, NoReturn, Self, TypeVar
 
 import gymnasium
 import numpy as np
 
+from banditlab._core.sources import is_library
 from banditlab._core.ties import Place, Ties, check_count, combine
 from banditlab._core.validate import brief, suggest
 
 _LONGEST_SPELT_ARRAY = 64
+MAKE_IT_SWEEPABLE = "to sweep what a function or a class computes with, put @bl.sweepable above it"
 
 Maker = Callable[..., Any]  # a class, or a function that returns a component
+_Maker = TypeVar("_Maker", bound=Maker)
 
 
 class Component:
@@ -38,7 +41,7 @@ class Component:
             return build(cls, given)  # type: ignore[no-any-return]
         self = super().__new__(cls)
         # Data are copied, as the component itself copies them. An oracle is used as it is.
-        kept = {name: v if is_recipe(v) else copy.deepcopy(v) for name, v in given.items()}
+        kept = {name: v if _is_a_player(v) else copy.deepcopy(v) for name, v in given.items()}
         object.__setattr__(self, "_given_arguments", kept)
         return self
 
@@ -162,12 +165,17 @@ def swept_in(instance: object) -> tuple[str, ...]:
 
 
 def _is_part_of_a_study(value: object) -> bool:
-    return is_recipe(value) or isinstance(value, Component | gymnasium.Env)
+    return _is_a_player(value) or isinstance(value, Component)
+
+
+def _is_a_player(value: object) -> bool:
+    """An agent, an oracle or an environment."""
+    return is_recipe(value) or isinstance(value, gymnasium.Env)
 
 
 def is_recipe(value: object) -> bool:
     """Whether this is an agent or an oracle, built in or not."""
-    return callable(getattr(value, "start", None)) and not isinstance(value, type)
+    return callable(getattr(value, "start", None)) and not isinstance(value, type | gymnasium.Env)
 
 
 class Variant(NamedTuple):
@@ -188,21 +196,34 @@ class Sweep:
     def __repr__(self) -> str:
         return spell(self)
 
-    def _refuse_arithmetic(self, other: object) -> NoReturn:
+    def _refuse_arithmetic(self, other: object = None) -> NoReturn:
         raise TypeError(
             "a sweep takes no arithmetic; list the results, and to move two sweeps together tie "
-            "them, as in Linear(dim=sweep(5, 10, tie='d'), n_arms=sweep(10, 20, tie='d'))"
+            "them, as in Linear(dim=sweep(5, 10, tie='d'), n_arms=sweep(10, 20, tie='d')). "
+            f"Or, {MAKE_IT_SWEEPABLE}"
         )
 
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _refuse_arithmetic
-    __truediv__ = __rtruediv__ = __pow__ = __rpow__ = _refuse_arithmetic
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __neg__ = _refuse_arithmetic
+    __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __abs__ = _refuse_arithmetic
+    __pow__ = __rpow__ = __mod__ = __lt__ = __le__ = __gt__ = __ge__ = _refuse_arithmetic
 
     def __index__(self) -> NoReturn:
-        raise ValueError(  # NumPy would put its own words in place of a TypeError's
-            "a sweep is no number; to sweep a function's argument, put @bl.sweepable above its def"
-        )
+        # NumPy would put its own words in place of a TypeError's.
+        raise ValueError(f"a sweep is no number; {MAKE_IT_SWEEPABLE}")
 
     __float__ = __index__
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a sweep has no {name}; {MAKE_IT_SWEEPABLE}")
+
+
+class _SweepOfEnvironments(Sweep, gymnasium.Env[Any, Any]):
+    """A wrapper insists on an environment, though it only stores it."""
+
+
+def _new_sweep(found: Sequence[Variant], **about: Any) -> Sweep:
+    are_environments = all(isinstance(variant.value, gymnasium.Env) for variant in found)
+    return (_SweepOfEnvironments if are_environments else Sweep)(tuple(found), **about)
 
 
 def sweep(*values: Any, tie: str | None = None) -> Any:
@@ -223,7 +244,6 @@ def sweep(*values: Any, tie: str | None = None) -> Any:
         raise ValueError("sweep needs at least one value")
     if tie is not None and not isinstance(tie, str):
         raise ValueError(f"tie must be a name in quotes, such as 'd', not {brief(spell(tie))}")
-    _teach_gymnasium_to_sweep()
     found: list[Variant] = []
     for position, value in enumerate(values):
         own = {} if tie is None else {tie: Place(position, len(values))}
@@ -232,13 +252,14 @@ def sweep(*values: Any, tie: str | None = None) -> Any:
                 raise ValueError(f"a sweep with tie={tie!r} holds another; rename one tie")
             found.append(variant._replace(ties=variant.ties | own))
         check_count(len(found))
-    return Sweep(tuple(found), listed=values, tie=tie)
+    return _new_sweep(found, listed=values, tie=tie)
 
 
-def sweepable(function: Maker) -> Maker:
-    """Let a function that returns an environment, an agent or an oracle take sweeps.
+def sweepable(maker: _Maker) -> _Maker:
+    """Let a function or a class that makes an environment, an agent or an oracle take sweeps.
 
-    It is then called once for each value, and its call is the label of what it returns.
+    It is then called once for each value, and its call is the label of what it returns. A class
+    that only stores its arguments, as a dataclass does, has no need of this.
 
     Example:
         >>> import banditlab as bl
@@ -248,39 +269,33 @@ def sweepable(function: Maker) -> Maker:
         >>> list(bl.compare(two_arms(bl.sweep(0.1, 0.2)), bl.OFUL(), seeds=1).runs["env"])
         ['two_arms(0.1)', 'two_arms(0.2)']
     """
-    if isinstance(function, type):
-        raise TypeError(
-            "sweepable is for functions; a class that keeps its arguments needs nothing"
-        )
+    if isinstance(maker, type) and not is_library(maker.__module__):
+        return _taking_sweeps(maker)  # type: ignore[return-value]
 
-    @functools.wraps(function)
+    @functools.wraps(maker, updated=())
     def as_in_an_expression(*positional: Any, **named: Any) -> Any:
-        return build(function, bind(function, positional, named))
+        return build(maker, bind(maker, positional, named))
 
-    return as_in_an_expression
+    return as_in_an_expression  # type: ignore[return-value]
 
 
-@functools.cache
-def _teach_gymnasium_to_sweep() -> None:
-    """An environment's or a wrapper's constructor computes with its arguments, so it must never
-    see a sweep. The one class that all of them extend is Gymnasium's; other calls go on as ever."""
+def _taking_sweeps(cls: Any) -> type:
+    plain = cls.__new__
 
-    def new(cls: Any, /, *positional: Any, **named: Any) -> Any:
-        if any(isinstance(value, Sweep) for value in (*positional, *named.values())):
-            return build(cls, bind(cls, positional, named))
-        inherited = super(gymnasium.Env, cls).__new__
-        if inherited is object.__new__:
-            return inherited(cls)
-        return inherited(cls, *positional, **named)
+    def new(own: Any, /, *positional: Any, **named: Any) -> Any:
+        if any(map(as_sweep, (*positional, *named.values()))):
+            return build(own, bind(own, positional, named))
+        return plain(own) if plain is object.__new__ else plain(own, *positional, **named)
 
-    gymnasium.Env.__new__ = staticmethod(new)  # type: ignore[assignment]
+    cls.__new__ = staticmethod(new)
+    return cls  # type: ignore[no-any-return]
 
 
 def as_sweep(value: object) -> Sweep | None:
     if isinstance(value, Sweep):
         return value
     # A plain class does not expand the sweeps that it is given, so it is rebuilt here.
-    if is_recipe(value) or isinstance(value, gymnasium.Env):
+    if _is_a_player(value):
         given = arguments(value)
         if any(as_sweep(argument) is not None for argument in given.values()):
             return as_sweep(build(type(value), given))
@@ -308,7 +323,7 @@ def build(maker: Maker, given: dict[str, Any]) -> Any:
         values = {name: variant.value for name, variant in chosen.items()}
         made = with_swept(_make(maker, given | values), tuple(swept))
         built.append(Variant(made, settings, ties))
-    return Sweep(tuple(built), (maker, given))
+    return _new_sweep(built, call=(maker, given))
 
 
 def _make(maker: Maker, given: dict[str, Any]) -> Any:
@@ -340,7 +355,7 @@ def spell(value: Any, *, in_full: bool = False) -> str:
     if isinstance(value, Component):
         given = value._portable_arguments() if in_full else value._given_arguments
         return _spell_call(type(value), given, swept_in(value), in_full=in_full)
-    if is_recipe(value) or isinstance(value, gymnasium.Env):
+    if _is_a_player(value):
         own_repr = any("__repr__" in vars(base) for base in type(value).__mro__[:-1])
         if in_full or dataclasses.is_dataclass(value) or not own_repr:
             return _spell_call(type(value), arguments(value), swept_in(value), in_full=in_full)
@@ -391,7 +406,7 @@ def _spell_call(
         if name not in given or (name not in swept and is_default(given[name], parameter.default)):
             continue
         value = given[name]
-        is_subject = parameter.default is parameter.empty or is_recipe(variants(value)[0].value)
+        is_subject = parameter.default is parameter.empty or _is_a_player(variants(value)[0].value)
         bare = position == 0 and parameter.kind is not parameter.KEYWORD_ONLY and is_subject
         words.append(("" if bare else f"{name}=") + spell(value, in_full=in_full))
     return f"{maker.__name__}({', '.join(words)})"

@@ -5,7 +5,7 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, NamedTuple
 
-from banditlab._core.validate import Floats, number, one_of, whole
+from banditlab._core.validate import Floats, flag, number, one_of, whole
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Problem:
         horizon: The number T of rounds.
         sparsity: A bound on the number of non-zeros in θ.
         link: "identity" if an arm's mean is x·θ, or "logistic" if it is 1/(1 + exp(−x·θ)).
+        clicks: Whether every reward is 0 or 1.
+        picks: The number of distinct arms in an action. With None, an action is one index.
     """
 
     dim: int
@@ -32,18 +34,23 @@ class Problem:
     horizon: int | None = None
     sparsity: int | None = None
     link: str = "identity"
+    clicks: bool = False
+    picks: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dim", whole("dim", self.dim))
         for name in ("noise_std", "theta_norm", "arm_norm"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, number(name, value, at_least=0))
-        for name in ("n_arms", "horizon", "sparsity"):
+        for name in ("n_arms", "horizon", "sparsity", "picks"):
             if (value := getattr(self, name)) is not None:
                 object.__setattr__(self, name, whole(name, value))
         if self.sparsity is not None and self.sparsity > self.dim:
             raise ValueError(f"sparsity must be at most dim = {self.dim}, not {self.sparsity}")
+        if self.picks and self.picks > (self.n_arms or self.picks):
+            raise ValueError(f"picks must be at most the {self.n_arms} arms, not {self.picks}")
         one_of("link", self.link, ("identity", "logistic"))
+        object.__setattr__(self, "clicks", flag("clicks", self.clicks))
 
 
 def checked(problem: object) -> Problem:
@@ -73,10 +80,6 @@ class Layout(NamedTuple):
     in_blocks: bool = False
     may_rotate: bool = True  # a draw of θ depends on the coordinates that it is made in
     is_known: bool = True  # not through Gymnasium, where the arms may or may not be fixed
-
-
-class OutsideLayout(Exception):
-    """A model was asked for what its layout cannot give. The run starts again without one."""
 
 
 def layout_of(problem: Problem) -> Layout | None:

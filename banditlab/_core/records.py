@@ -12,6 +12,12 @@ TOTALS = {
     "bandit": ("pseudo_regret", "regret", "reward"),
     "regression": ("loss", "regret", "hindsight_regret"),
 }
+# No metric or signal may have one of these names, and a swept argument that does gets a prefix.
+RESERVED_COLUMNS = frozenset(
+    {"env", "agent", "seed", "seeds", "round", "rounds", "arm", "target", "prediction"}
+    | {"metric", "baseline", "covered", "bound", *TOTALS["bandit"], *TOTALS["regression"]}
+    | {"recommended", "correct", "stopped", "best_arm_reward"}
+)
 
 Metrics = tuple[tuple[str, Any], ...]  # each name, with a built-in's name or a function
 

@@ -1,5 +1,6 @@
 """A run's round-by-round record: in memory, or in a Parquet file that grows with it."""
 
+import re
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -50,6 +51,11 @@ class TraceFile(Mapping[str, np.ndarray]):
         import pyarrow.parquet as pq
 
         return pq.ParquetFile(self.path, page_checksum_verification=True)
+
+
+def absent(name: str, count: int) -> np.ndarray:
+    """For a run that lacks a column that others have. A column of indices stays whole."""
+    return np.full(count, -1 if re.fullmatch(r"pick\d+", name) else np.nan)
 
 
 def pieces(trace: Columns) -> Iterator[Columns]:

@@ -1,7 +1,5 @@
 """An agent or a started policy as a table of probabilities."""
 
-import dis
-import inspect
 import random
 from typing import Any
 
@@ -11,28 +9,27 @@ from banditlab._compiler.arrays import as_floats, lent
 from banditlab._compiler.bookmark import Counters
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.instances import class_of, is_started, slots_of
-from banditlab._core.problem import Layout, Problem, or_nan
+from banditlab._core.problem import Layout, Problem, laid_out, or_nan
+from banditlab._core.signals import Board, with_board
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab._logs.passes import rehearse_on, walk, with_learner, write
-from banditlab._play.undo import copy_of, undoable
-from banditlab.agents._agent import Agent, _one_choice
-from banditlab.agents._plain_policy import playable
-from banditlab.envs._block import row_of
-from banditlab.envs._logged import LoggedRows, offered, stage_of
+from banditlab._logs.passes import rehearse_on, walk, write
+from banditlab._logs.rows import LoggedRows
+from banditlab._logs.undo import copy_of, undoable
+from banditlab.agents._agent import Agent
+from banditlab.agents._plain_policy import playable, start_policy
+from banditlab.agents._supplied import is_outdated, one_choice
+from banditlab.envs._block import offered, row_of, stage_of
 from banditlab.oracles._starting import defined
 
 # The estimates are linear in π, so fresh draws in each row leave them unbiased, however few.
 _DRAWS = 16
 _GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_IDLE = {"RESUME", "NOP", "LOAD_CONST", "RETURN_CONST", "RETURN_VALUE"}
 
 
 def learns(agent: Any) -> bool:
-    """Not if its `learn` is empty, as `Uniform`'s is, unless a subclass has its own `start`."""
-    bases = (vars(base) for base in type(agent).__mro__)
-    learn = next((own.get("learn") for own in bases if "start" in own or "learn" in own), None)
-    return not inspect.isfunction(learn) or any(
-        step.opname not in _IDLE for step in dis.get_instructions(learn)
+    """Unless its class says that it does not, and no subclass has changed what it does."""
+    return getattr(agent, "learns", True) or is_outdated(
+        type(agent), "learns", by=("start", "learn")
     )
 
 
@@ -40,22 +37,18 @@ def own_probabilities(policy: Any) -> Any:
     """Its method, unless that is missing or is the one that `Agent` makes of a single `choose`."""
     if is_started(policy):
         method = getattr(class_of(policy), "probabilities", None)
-        return None if method is _one_choice else method
-    method = defined(policy, "probabilities")  # a plain class may have one for its own use
-    return method if callable(method) and len(inspect.signature(method).parameters) > 1 else None
+        return None if method is one_choice else method
+    return defined(policy, "probabilities")
 
 
 def trained_chances(log: LoggedRows, agent: Any, problem: Problem, seed: int, first: int) -> Floats:
     """π in the rows from `first` on, of an agent that has learnt those before."""
     layout = log.new_layout()
-
-    def train(policy: Any) -> Floats:
-        trainer = _Trainer(playable(policy), stage_of(layout), or_nan(problem.noise_std))
-        rehearse_on(log, policy, 0)
-        walk(trainer.step, log, range(first), 0)
-        return frozen_chances(log, policy, first, layout)
-
-    return with_learner(agent, problem, seed, layout, train)
+    policy = start_policy(agent, with_board(laid_out(problem, layout), Board()), seed)
+    trainer = _Trainer(playable(policy), stage_of(layout), or_nan(problem.noise_std))
+    rehearse_on(log, policy, 0)
+    walk(trainer.step, log, range(first), 0)
+    return frozen_chances(log, policy, first, layout)
 
 
 def frozen_chances(log: LoggedRows, policy: Any, first: int, layout: Layout) -> Floats:

@@ -12,13 +12,16 @@ from banditlab._core.component import Component, Sweep, is_recipe, spell
 from banditlab._core.problem import Problem
 from banditlab._core.remarks import warn
 from banditlab._core.validate import Floats, Ints, brief, fits_in_memory, number, whole
+from banditlab._logs import replay_parts
 from banditlab._logs.reading import read_log
+from banditlab._logs.replay import Replay
+from banditlab._logs.rows import LoggedRows
 from banditlab._logs.simulation import simulate
-from banditlab._play import replay_parts
 from banditlab._play.arena import fitted, new_arena
+from banditlab._play.blocks import Blocks
 from banditlab._plugins.expression import parse
 from banditlab._tables import check_source
-from banditlab.envs._logged import LoggedRows, logged_rows, offered, stage_of
+from banditlab.envs._block import offered, stage_of
 
 Column = str | int
 
@@ -63,6 +66,7 @@ class Log(Component):
     _means: Floats | None = None
     _order: Ints | None = None
     _remarks: Sequence[str] = ()
+    _games, _source = ("bandit",), Replay
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
         for source in (*positional[:1], named.get("source"), named.get("arm_features")):
@@ -221,11 +225,12 @@ class SimulatedLog(Log):
     ) -> None:
         if not is_recipe(agent):
             raise ValueError(f"{brief(spell(agent))} is not an agent; give one such as Uniform()")
-        if logged_rows(env):
+        if isinstance(env, Log):
             raise ValueError("a log cannot be played; simulate an environment, such as Linear()")
         horizon = None if horizon is None else whole("horizon", horizon)
         arena = new_arena(fitted(env, "bandit", horizon), horizon, problem)
-        rows, self._means, is_binary = simulate(arena, agent, whole("seed", seed, at_least=0))
+        rows, self._means = simulate(arena, agent, whole("seed", seed, at_least=0))
+        is_binary = arena.source is Blocks and arena.env.problem.clicks
         self.reward_range = _checked_range(reward_range) or ((0.0, 1.0) if is_binary else None)
         low, high = self.reward_range or (-np.inf, np.inf)
         if (outside := rows.rewards[(rows.rewards < low) | (rows.rewards > high)]).size:

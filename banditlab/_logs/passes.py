@@ -1,32 +1,20 @@
 """A learner's walk through a log's rows, in order."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from banditlab._compiler.arrays import as_floats, lent
 from banditlab._compiler.classes import compiled
-from banditlab._core.problem import Layout, OutsideLayout, Problem, laid_out
+from banditlab._core.problem import Problem, laid_out
 from banditlab._core.validate import Bools, Floats, Ints, fits_in_memory
+from banditlab._logs.rows import LoggedRows
 from banditlab._play.pace import Pace
 from banditlab._play.rehearsal import rehearse_model, rehearse_policy
-from banditlab.envs._block import row_of
-from banditlab.envs._logged import LoggedRows, offered, stage_of
+from banditlab.envs._block import offered, row_of, stage_of
 from banditlab.oracles._starting import start_apart
-
-T = TypeVar("T")
-
-
-def with_learner(
-    recipe: Any, problem: Problem, seed: int, layout: Layout, use: Callable[[Any], T]
-) -> T:
-    """Start an agent or an oracle and use it; and again without the layout, if it leaves that."""
-    with suppress(OutsideLayout):
-        return use(start_apart(recipe, laid_out(problem, layout), seed))
-    return use(start_apart(recipe, problem, seed))
 
 
 def walk(step: Callable[..., None], log: LoggedRows, rows: range, width: int) -> Floats:
@@ -53,15 +41,12 @@ def _shown(log: LoggedRows, row: int) -> Floats:
 def past_only_forecasts(log: LoggedRows, oracle: Any, problem: Problem, seed: int) -> Floats:
     """q(x, b) for each row and arm, from a model that has learnt the earlier rows alone."""
     layout = log.new_layout()
-
-    def forecast(model: Any) -> Floats:
-        step = _Forecaster(model, stage_of(layout)).step
-        rehearse_model(model, 1, _shown(log, 0)[log.actions[0]], log.rewards[0])
-        forecasts = walk(step, log, range(len(log)), log.n_arms)
-        rehearse_model(model, len(log) + 1, _shown(log, 0)[log.actions[0]], log.rewards[0])
-        return forecasts
-
-    return with_learner(oracle, problem, seed, layout, forecast)
+    model = start_apart(oracle, laid_out(problem, layout), seed)
+    x, y = _shown(log, 0)[log.actions[0]], log.rewards[0]
+    rehearse_model(model, 1, x, y)
+    forecasts = walk(_Forecaster(model, stage_of(layout)).step, log, range(len(log)), log.n_arms)
+    rehearse_model(model, len(log) + 1, x, y)
+    return forecasts
 
 
 @compiled

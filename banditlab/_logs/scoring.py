@@ -20,8 +20,8 @@ from banditlab._logs.doubts import doubts_about
 from banditlab._logs.estimators import Evidence, mean_of
 from banditlab._logs.log import Log
 from banditlab._logs.passes import past_only_forecasts
-from banditlab._play.undo import copy_of
-from banditlab.envs._logged import taken_from
+from banditlab._logs.rows import taken_from
+from banditlab._logs.undo import copy_of
 
 _TRAINING_SHARE = 0.5
 

@@ -1,6 +1,6 @@
 """A log of an agent's run, whose propensities are exact and whose means are known."""
 
-import copy
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,44 +9,88 @@ import numpy as np
 from banditlab._compiler.arrays import as_floats, lent
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.errors import BadAnswer
-from banditlab._core.problem import Layout, or_nan
-from banditlab._core.validate import Bools, Floats, available_arms, fits_in_memory, rows, scalar
+from banditlab._core.problem import laid_out
+from banditlab._core.records import Rules
+from banditlab._core.signals import Board, with_board
+from banditlab._core.validate import Bools, Floats, fits_in_memory
 from banditlab._logs.frozen import own_probabilities
-from banditlab._logs.passes import rehearse_on, with_learner
-from banditlab._play.arena import Arena
+from banditlab._logs.passes import rehearse_on
+from banditlab._logs.rows import LoggedRows
+from banditlab._play.ledger import Ledger
 from banditlab._play.logbook import LONGEST_OPEN_EPISODE
-from banditlab._play.loop import Loop
+from banditlab._play.loop import ArmLoop
 from banditlab._play.pace import Pace
+from banditlab._play.source import Arena, Source
 from banditlab.agents._choice import likeliest
-from banditlab.agents._plain_policy import playable
-from banditlab.envs._block import block_length
-from banditlab.envs._logged import LoggedRows
+from banditlab.agents._plain_policy import playable, start_policy
+from banditlab.envs._block import Block
+from banditlab.envs._stack import settings_of
 
 
 class Simulation(NamedTuple):
     rows: LoggedRows
     means: Floats | None  # (n, K): each arm's mean, or else its reward
-    is_binary: bool  # whether every reward is sure to be 0 or 1
 
 
 def simulate(arena: Arena, agent: Any, seed: int) -> Simulation:
-    if arena.is_ball:
+    if arena.action == "vector":
         raise ValueError("a log needs a finite set of arms; simulate Linear in place of Ball")
-    layout = arena.env._stream(seed).layout if arena.in_blocks else Layout(is_known=False)
-    play = partial(_in_blocks, layout) if arena.in_blocks else _by_steps
+    if arena.action == "slate":
+        raise ValueError("a log has one arm in each row; simulate a setting without picks")
+    rounds, source = arena.problem.horizon or LONGEST_OPEN_EPISODE, arena.source(arena, seed)
+    fits_in_memory("the log", 4 * rounds, fix="lower the horizon")
+    board = Board(arena.signals)
+    policy = start_policy(agent, with_board(laid_out(arena.problem, source.layout), board), seed)
+    method = own_probabilities(policy)
+    kind = _AskingInPython if hasattr(method, "is_python") else _Asking if method else _Following
+    logger: Any = kind(policy, rounds)
+    dealer, _ = source.seat(policy, logger, board)
+    loop: Any = ArmLoop(logger, dealer, board.values, (arena.problem.dim, 1, rounds), Rules())
+    kept = list(_played(source, loop, rounds))
+    source.facts(dealer, has_ended=loop.is_over, is_full=True)
+    arms, available, means, actions, rewards = map(_joined, zip(*kept, strict=True))
+    if (fixed := source.layout.arms) is not None and not source.layout.in_blocks:
+        arms = fixed[None].copy()
+    logged = _rows(arms, available, actions, rewards, logger, in_blocks=source.layout.in_blocks)
+    rehearse_on(logged, policy, len(logged))
+    return Simulation(logged, None if np.isnan(means).any() else means)
 
-    def run(policy: Any) -> Simulation:
-        rounds = arena.problem.horizon or LONGEST_OPEN_EPISODE
-        fits_in_memory("the log", 4 * rounds, fix="lower the horizon")
-        method = own_probabilities(policy)
-        kind = (
-            _AskingInPython if hasattr(method, "is_python") else _Asking if method else _Following
+
+def _played(source: Source, loop: Any, rounds: int) -> Iterator[tuple[Any, ...]]:
+    """The arms, masks, means, actions and rewards of some rounds at a time."""
+    dealer, pace, layout = loop.dealer, Pace(), source.layout
+    for piece, _ in source.pieces(rounds):
+        row, count = 0, source.load(dealer, piece, loop.played)
+        # Only a block as it was drawn tells what was on offer. Else the dealer must be asked.
+        is_as_drawn = isinstance(piece, Block) and not settings_of(dealer)
+        while row < count and not loop.is_over:
+            lines = np.empty((count if is_as_drawn else 1, loop.width))
+            row = pace.play(partial(loop.play, lines, loop.played), count, row)
+            if is_as_drawn:
+                arms, mask, means = piece.arms, piece.available, piece.values
+            else:
+                arms, mask, means = (part[None] for part in dealer.truth()[:3])
+                arms = arms[:, :1, : arms.shape[2] // arms.shape[1]] if layout.in_blocks else arms
+            arms = arms[:, :0] if layout.arms is not None and not layout.in_blocks else arms
+            if loop.played == len(lines):
+                floats = (source.arena.problem.horizon or 0) * (arms[0].size + means.shape[1])
+                fits_in_memory("the log", 2 * floats, fix="lower the horizon")
+            shown = (
+                np.broadcast_to(one, (len(lines), *one.shape[1:])) for one in (arms, mask, means)
+            )
+            ledger = Ledger(lines, loop, source.arena)
+            yield *(part.copy() for part in shown), ledger.actions[:, 0], ledger.rewards[:, 0]
+
+
+def _joined(pieces: tuple[Any, ...]) -> Any:
+    """A round with fewer arms than another has the rest unavailable."""
+    if len({piece.shape[1:] for piece in pieces}) > 1:
+        most = max(piece.shape[1] for piece in pieces)
+        pieces = tuple(
+            np.pad(piece, [(0, 0), (0, most - piece.shape[1]), (0, 0)][: piece.ndim])
+            for piece in pieces
         )
-        simulation = play(arena, kind(policy, rounds), seed)
-        rehearse_on(simulation.rows, policy, len(simulation.rows))
-        return simulation
-
-    return with_learner(agent, arena.problem, seed, layout, run)
+    return np.concatenate(pieces)
 
 
 @compiled
@@ -84,58 +128,6 @@ class _Asking(_Following):
 
 class _AskingInPython(_Asking):
     choose = _Asking.choose  # a method of its own keeps a subclass from being compiled
-
-
-def _in_blocks(layout: Layout, arena: Arena, logger: Any, seed: int) -> Simulation:
-    problem, stream, pace = arena.problem, arena.env._stream(seed), Pace()
-    horizon, length = len(logger.propensities), block_length(stream.floats_per_round)
-    fits_in_memory("the log", 2 * horizon * stream.floats_per_round, fix="lower the horizon")
-    loop: Any = Loop(logger, problem.dim, layout, 0, 1, horizon)
-    actions, rewards, kept = np.empty(horizon, dtype=np.int64), np.empty(horizon), []
-    is_fixed = layout.arms is not None and not layout.in_blocks
-    for first in range(0, horizon, length):
-        own = slice(first, first + length)
-        count = len(actions[own])
-        block = stream.draw(count)
-        pace.play(partial(loop.play, *block[:6], actions[own], rewards[own], None), count)
-        parts = block.arms[:, :0] if is_fixed else block.arms, block.values, block.available
-        kept.append([np.broadcast_to(part, (count, *part.shape[1:])).copy() for part in parts])
-    arms, means, available = map(np.concatenate, zip(*kept, strict=True))
-    arms = block.arms[:1].copy() if is_fixed else arms
-    is_classes = layout.in_blocks and block.knows_means
-    logged = _rows(arms, available, actions, rewards, logger, in_blocks=layout.in_blocks)
-    return Simulation(logged, means, block.clicks or is_classes)
-
-
-def _by_steps(arena: Arena, logger: Any, seed: int) -> Simulation:
-    """Through Gymnasium. A round with fewer arms than another has the rest unavailable."""
-    env, problem = copy.deepcopy(arena.env), arena.problem
-    kept: list[tuple[Any, ...]] = []
-    loop = Loop(logger, problem.dim, Layout(), 0, 1, 1)
-    observation, info = env.reset(seed=seed)
-    first_action, is_over = int(getattr(getattr(env, "action_space", None), "start", 0)), False
-    while not is_over and len(kept) < len(logger.propensities):
-        arms = rows("the environment's arms", observation, problem.dim).copy()
-        mask = available_arms(info.get("action_mask"), len(arms))
-        arm = loop.choose(arms, mask)
-        observation, paid, terminated, truncated, info = env.step(first_action + arm)
-        reward, is_over = scalar("the environment's reward", paid), terminated or truncated
-        loop.pay(arms[arm], reward, arm, or_nan(problem.noise_std))
-        kept.append((arms, mask, np.array(info.get("means", np.nan * mask)), arm, reward))
-    if not is_over and problem.horizon is None:
-        raise ValueError("the episode shows no sign of ending; give a horizon")
-    *ragged, actions, rewards = zip(*kept, strict=True)
-    arms, available, means = map(_padded, ragged)
-    logged = _rows(arms, available, np.array(actions), np.array(rewards), logger, in_blocks=False)
-    return Simulation(logged, None if np.isnan(means).any() else means, False)
-
-
-def _padded(arrays: tuple[Any, ...]) -> Any:
-    shape = len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]
-    padded = np.zeros(shape, np.bool_ if arrays[0].dtype == np.bool_ else np.float64)
-    for row, array in zip(padded, arrays, strict=True):
-        row[: len(array)] = array
-    return padded
 
 
 def _rows(

@@ -6,7 +6,7 @@ import numpy as np
 
 from banditlab._core.records import Rules
 from banditlab._core.validate import Floats, Ints
-from banditlab._play.arena import Arena
+from banditlab._play.source import Arena
 from banditlab.oracles._starting import defined
 
 

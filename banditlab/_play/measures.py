@@ -19,13 +19,14 @@ class Tally:
         self._last: np.ndarray | None = None
 
     def add_choices(self, chosen: np.ndarray) -> None:
-        """Indices, (n,), or vectors, (n, d)."""
+        """A row of indices, or a vector, for each round."""
         before = np.concatenate([chosen[:1] if self._last is None else self._last, chosen[:-1]])
-        self.switches += int((chosen != before).reshape(len(chosen), -1).any(axis=1).sum())
+        self.switches += int((chosen != before).any(axis=1).sum())
         self._last = chosen[-1:]
 
     def add_gaps(self, best: Floats, gaps: Floats) -> None:
-        self.best_plays += np.nan if np.isnan(gaps).any() else (gaps <= TIE * np.abs(best)).sum()
+        tie = TIE * np.nan_to_num(np.abs(best))  # an action may beat a benchmark that it breaks
+        self.best_plays += np.nan if np.isnan(gaps).any() else (np.abs(gaps) <= tie).sum()
 
 
 def _estimate(learner: Any) -> Floats | None:
@@ -53,7 +54,8 @@ def best_arm_share(policy: Any, moment: Moment, tally: Tally) -> float:
 
 def simple_regret(policy: Any, moment: Moment, tally: Tally) -> float:
     """The gap of the recommended arm; or else the mean gap of those with the best forecast."""
-    means, model = moment.means, getattr(policy, "model", None)
+    means = moment.means if moment.best_is_highest else None
+    model = getattr(policy, "model", None)
     if means is not None and recommends(policy):
         return recommendation(policy, moment)[1]
     if means is None or not hasattr(model, "coef" if moment.is_ball else "predict"):

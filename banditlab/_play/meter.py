@@ -1,21 +1,18 @@
 """Reads a study's metrics at a run's checkpoints, without changing the run."""
 
 import numbers
-from collections.abc import Callable, Iterator
-from itertools import pairwise
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from banditlab._compiler.glance import glance_at, is_all_ours
-from banditlab._core.problem import OutsideLayout
 from banditlab._core.records import Metrics
 from banditlab._core.sources import FAULTS, describe_error
 from banditlab._core.validate import Floats
 from banditlab._play.logbook import checkpoints
 from banditlab._play.measures import MEASURES, Tally
 from banditlab._play.moment import Moment
-from banditlab.envs._block import Block
 
 
 class Meter:
@@ -23,14 +20,13 @@ class Meter:
         self._metrics, self._due = metrics, checkpoints(horizon)
         self._named = {how for _, how in metrics if isinstance(how, str)}
         self._harmless = MEASURES if is_all_ours(recipe) else ("switches", "best_arm_share")
-        self._tally, self._last_read, self._left_layout = Tally(), 0, False
+        self._tally, self._last_read = Tally(), 0
         self._readings: list[list[float]] = []
 
-    def pieces(self, block: Block) -> Iterator[Block]:
-        """The next block, cut after each checkpoint."""
-        ends, count = self._due - self._tally.rounds, len(block.noise)
-        for first, last in pairwise([0, *ends[(ends > 0) & (ends < count)].tolist(), count]):
-            yield block.cut(first, last)
+    @property
+    def next_reading(self) -> int:
+        """The round after which it is due."""
+        return int(self._due[len(self._readings)])
 
     def follow(self, chosen: np.ndarray, gaps: Any = None) -> None:
         """Hear of the next rounds. `gaps()` gives their best values, and the shortfalls."""
@@ -41,15 +37,10 @@ class Meter:
             self._tally.add_gaps(*gaps())
 
     def read_if_due(self, learner: Any, moment: Callable[[], Moment]) -> None:
-        if not self._left_layout and self._tally.rounds == self._due[len(self._readings)]:
-            try:
-                self._read(learner, moment())
-            except OutsideLayout:
-                self._left_layout = True  # the run plays on, and `finish` tells
+        if self._tally.rounds == self.next_reading:
+            self._read(learner, moment())
 
     def finish(self, learner: Any, moment: Callable[[], Moment]) -> dict[str, Floats]:
-        if self._left_layout:
-            raise OutsideLayout
         if self._last_read < self._tally.rounds:  # the run ended between checkpoints
             self._read(learner, moment())
         return dict(zip(dict(self._metrics), np.array(self._readings).T.copy(), strict=True))
@@ -64,8 +55,6 @@ class Meter:
                     value = how(own, moment.env())
                 else:
                     value = MEASURES[how](own, moment, self._tally)
-            except OutsideLayout:
-                raise
             except FAULTS as error:
                 hint = "; it may return None for an agent that lacks this"
                 raise RuntimeError(

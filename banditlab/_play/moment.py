@@ -5,8 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from banditlab._core.validate import Bools, Floats
-from banditlab.envs._ball import Ball
-from banditlab.envs._block import Block, row_of
 
 
 class Moment(NamedTuple):
@@ -15,7 +13,8 @@ class Moment(NamedTuple):
     copy_arms: Callable[[], Floats]
     means: Floats | None
     available: Bools
-    is_ball: bool
+    is_ball: bool = False
+    best_is_highest: bool = True  # whether the best arm is that of the highest mean
 
     def env(self) -> Any:
         """A copy of the environment, which shows these facts unless it uses their names itself."""
@@ -25,14 +24,3 @@ class Moment(NamedTuple):
             if value is not None and not hasattr(env, name):
                 vars(env)[name] = copy.copy(value)
         return env
-
-
-def moment_in(env: Any, block: Block, row: int) -> Moment:
-    return Moment(
-        lambda: env._halted_at(block, row) if hasattr(env, "_halted_at") else copy.copy(env),
-        None if block.thetas is None else row_of(block.thetas, row),
-        lambda: block.arms_of(row),
-        row_of(block.values, row) if block.knows_means else None,
-        row_of(block.available, row),
-        isinstance(env, Ball),
-    )

@@ -6,6 +6,8 @@ What its Python methods let go of is freed only when it returns.
 import time
 from collections.abc import Callable
 
+from banditlab._compiler.units import seconds_compiling
+
 _SECONDS_AT_A_TIME = 0.05
 
 
@@ -14,14 +16,22 @@ class Pace:
         self.seconds = 0.0
         self._rounds = 8
 
-    def play(self, rounds: Callable[[int, int], None], last: int, first: int = 0) -> None:
-        """Call `rounds(start, end)` on pieces of a range, and time it."""
+    def play(self, rounds: Callable[[int, int], int | None], last: int, first: int = 0) -> int:
+        """Call `rounds(start, end)` on pieces of a range, and time it. If one returns a place short
+        of its end, that is returned."""
         while first < last:
             count = min(self._rounds, last - first)
-            started = time.perf_counter()
-            rounds(first, first + count)
-            taken = time.perf_counter() - started
-            self.seconds += taken
-            affordable = int(count * _SECONDS_AT_A_TIME / (taken + 1e-9))
+            started = clock()
+            reached = rounds(first, first + count)
+            self.seconds += (taken := clock() - started)
+            if reached is not None and reached < first + count:
+                return reached
+            affordable = int(count * _SECONDS_AT_A_TIME / max(taken, 1e-9))
             self._rounds = max(1, min(affordable, 16 * self._rounds, 2**20))
             first += count
+        return first
+
+
+def clock() -> float:
+    """It stands still while code is compiled."""
+    return time.perf_counter() - seconds_compiling()

@@ -1,5 +1,6 @@
 """A few rounds on copies of a learner, to see that it plays alike compiled and as Python."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -27,10 +28,17 @@ def rehearse_policy(
     paid = np.broadcast_to(rewards, len(arms))
 
     def one_round(twins: Twins) -> None:
-        arm = twins.play("choose", partial(_act, "choose", "choose", ("mask",)), arms, mask)
-        if not 0 <= arm < len(arms):
+        chosen = twins.play("choose", partial(_act, "choose", "choose", ("mask",)), arms, mask)
+        slate = np.atleast_1d(chosen)
+        if slate.dtype.kind not in "iu" or not ((slate >= 0) & (slate < len(arms))).all():
             raise Inconclusive
-        _teach(twins, "choose", arms[arm], paid[arm], arm, noise_std)
+        if np.ndim(chosen) and hasattr(policy, "learn_together"):
+            learn = partial(_act, "choose", "learn_together", ("arm", "noise_std"))
+            levels = np.full(len(slate), noise_std)
+            twins.play("learn_together", learn, arms[slate], 1.0 * paid[slate], slate, levels)
+            return
+        for arm in slate:
+            _teach(twins, "choose", arms[arm], paid[arm], arm, noise_std)
 
     _rehearse(policy, first, one_round, (arms, mask))
 
@@ -45,6 +53,17 @@ def rehearse_in_ball(policy: Any, first: int, theta: Floats, noise_std: float) -
         _teach(twins, "choose_in_ball", 1.0 * x, x @ theta + noise_std, -1, noise_std)
 
     _rehearse(policy, first, one_round)
+
+
+def rehearse_dealer(dealer: Any, first: int, action: Callable[[Floats, Bools, int], Any]) -> None:
+    """Of a user's settings, on the dealer's first rows. `action` gives one for each round."""
+    rows = itertools.count()
+
+    def one_round(twins: Twins) -> None:
+        arms, mask = twins.play("its offer", partial(_call, (), "offer"), row := next(rows))
+        twins.play("its reward", partial(_call, (), "answer"), action(arms, mask, first + row))
+
+    _rehearse(dealer, first, one_round)
 
 
 def rehearse_model(model: Any, first: int, x: Floats, y: float) -> None:
@@ -117,7 +136,8 @@ def _teach(twins: Twins, chooser: str, x: Floats, reward: Any, arm: Any, noise_s
 def _act(chooser: str, name: str, keywords: tuple[str, ...], policy: Any, *given: Any) -> Any:
     count = len(given) - len(keywords)
     named = dict(zip(keywords, given[count:], strict=True))
-    ready = playable(policy, chooser)
+    is_whole = name != "learn" and hasattr(policy, "learn_together")
+    ready = playable(policy, chooser, "learn_together" if is_whole else "learn")
     if ready is policy:
         return invoke(policy, name, given[:count], named, lends=True)
     return getattr(ready, name)(*given[:count], **named)

@@ -16,25 +16,19 @@ from banditlab._core.remarks import Remark
 from banditlab._core.sources import FAULTS, describe_error
 from banditlab._core.traces import DiskError, tracing_to
 from banditlab._core.versions import packages
-from banditlab._play.arena import Arena
-from banditlab._play.bandit import BallRun, BanditRun
-from banditlab._play.episode import EpisodeRun
 from banditlab._play.logbook import LONGEST_OPEN_EPISODE
 from banditlab._play.regression import Hindsight, RegressionRun
-from banditlab._play.replay import ReplayRun
+from banditlab._play.run import BanditRun
+from banditlab._play.source import Arena
 from banditlab._play.witness import Witness
-from banditlab.envs._block import block_length
-from banditlab.envs._logged import logged_rows
 
 
-def _bandit_run(arena: Arena, *arguments: Any) -> Any:
-    if logged_rows(arena.env):
-        return ReplayRun(arena, *arguments)
-    kind = EpisodeRun if not arena.in_blocks else BallRun if arena.is_ball else BanditRun
-    return kind(arena, *arguments)
+def new_source(arena: Arena, rules: Rules, seed: int) -> Any:
+    return (arena.source if rules.game == "bandit" else Hindsight)(arena, seed)
 
 
-RUN_TYPES: dict[str, Any] = {"bandit": _bandit_run, "regression": RegressionRun}
+def new_run(source: Any, learner: Any, rules: Rules) -> Any:
+    return (BanditRun if rules.game == "bandit" else RegressionRun)(source, learner, rules)
 
 
 class Match(NamedTuple):
@@ -63,14 +57,11 @@ def play_seed(match: Match, task: Task, advance: Callable[[float], None] | None 
         with warnings.catch_warnings(action="ignore", category=Remark):  # the plan has made them
             players.start()
         with _one_thread():  # starting them may have loaded another library
-            if match.arena.in_blocks:
-                players.play_blocks(advance or (lambda share: None))
-            else:
-                players.play_episodes()
+            players.play(advance or (lambda share: None))
     for outcome in players.outcomes.values():
         if isinstance(outcome, Run):
             outcome.packages = packages()
-    return players.outcomes
+    return {key: players.outcomes[key] for key in task.keys}
 
 
 class _Players:
@@ -83,43 +74,35 @@ class _Players:
 
     def start(self) -> None:
         (arena, learners, rules), seed = self._match, self._task.seed
-        self._stream: Any = arena.env._stream(seed) if arena.in_blocks else None
-        layout = self._stream and self._stream.layout
+        self._source = new_source(arena, rules, seed)
         horizon = arena.problem.horizon or LONGEST_OPEN_EPISODE
+        self._until = min(horizon, self._task.until or horizon)
         allowances = dict(self._task.witnessed)
         for key in self._task.keys:
             with self._guard(key):
-                run = RUN_TYPES[rules.game](arena, learners[key], seed, rules, layout)
+                run = new_run(self._source, learners[key], rules)
                 if key in allowances:
                     run.witness = Witness(horizon, allowances[key])
-                run.until, self._runs[key] = min(horizon, self._task.until or horizon), run
+                run.until, self._runs[key] = self._until, run
 
-    def play_episodes(self) -> None:
-        for key, run in list(self._runs.items()):
-            with self._guard(key):
-                run.play_episode()
-                self.outcomes[key] = run.finish()
-
-    def play_blocks(self, advance: Callable[[float], None]) -> None:
-        arena = self._match.arena
-        horizon = min(arena.env.problem.horizon, self._task.until or sys.maxsize)
-        stream = self._stream
-        hindsight = Hindsight(arena) if self._match.rules.game == "regression" else None
-        length = block_length(stream.floats_per_round)
-        for first in range(0, horizon, length):
-            if all(run.has_stopped for run in self._runs.values()):
-                break
-            count = min(length, horizon - first)
-            rounds = hindsight.examples(stream.draw(count)) if hindsight else stream.draw(count)
+    def play(self, advance: Callable[[float], None]) -> None:
+        for piece, share in self._source.pieces(self._until):
             for key, run in list(self._runs.items()):
                 with self._guard(key):
-                    run.play(rounds)
-            del rounds  # so that the next block takes its memory, which is still in the cache
-            advance(count / horizon)
-        comparators = (stream.constant_theta, hindsight) if hindsight and self._runs else ()
-        for key, run in list(self._runs.items()):
+                    run.play(piece)
+                    if run.is_over:
+                        self._finish(key)
+            del piece  # so that the next takes its memory, which is still in the cache
+            advance(share)
+            if not self._runs:
+                return
+        for key in list(self._runs):
             with self._guard(key):
-                self.outcomes[key] = run.finish(*comparators)
+                self._finish(key)
+
+    def _finish(self, key: str) -> None:
+        self.outcomes[key] = self._runs[key].finish()
+        del self._runs[key]
 
     @contextmanager
     def guard_the_environment(self) -> Iterator[None]:

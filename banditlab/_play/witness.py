@@ -1,13 +1,10 @@
 """Rehearses a user's compiled learner at a few rounds of a run, early and late, as time allows."""
 
 import sys
-import time
 from collections.abc import Callable
-from functools import partial
 
-from banditlab._compiler.units import seconds_compiling
 from banditlab._core.records import Allowance
-from banditlab._play.pace import Pace
+from banditlab._play.pace import clock
 from banditlab._play.rehearsal import ROUNDS
 
 SECONDS_A_CLASS = 0.15
@@ -33,35 +30,18 @@ class Witness:
     def next_round(self) -> int:
         return self._due[0] if self._due else sys.maxsize
 
-    def play(
-        self,
-        pace: Pace,
-        rounds: Callable[[int, int], None],
-        played: int,
-        count: int,
-        rehearse: Callable[[int, int], None],
-    ) -> None:
-        """Play the next `count` rounds, and `rehearse(row, round)` before those that are due."""
-        first = 0
-        while self.next_round <= played + count:
-            row = max(self.next_round - played - 1, first)
-            pace.play(rounds, row, first)
-            self.look(played + row + 1, partial(rehearse, row))
-            first = row
-        pace.play(rounds, count, first)
-
     def look(self, number: int, rehearse: Callable[[int], None]) -> None:
         """Before round `number`."""
         if number < self.next_round:
             return
-        started, is_first = _clock(), len(self._due) == self._count
+        started, is_first = clock(), len(self._due) == self._count
         del self._due[0]
         if is_first:
             self._began = started
         elif not self._can_afford(started):
             return
         rehearse(number)
-        self._latest = _clock() - started
+        self._latest = clock() - started
         self._spent += self._latest
 
     def _can_afford(self, now: float) -> bool:
@@ -71,7 +51,3 @@ class Witness:
         if not self._due:
             return self._latest <= SECONDS_A_CLASS + earned
         return self._spent + self._latest <= fixed * (1 - len(self._due) / self._count) + earned
-
-
-def _clock() -> float:
-    return time.perf_counter() - seconds_compiling()

@@ -1,46 +1,32 @@
 """The names that an expression may use."""
 
 import importlib
+from typing import Any
 
 from banditlab import agents, envs, oracles
-from banditlab._core.component import Maker
+from banditlab._core.component import Component, Maker
 from banditlab._core.validate import brief, suggest
 
-BUILT_IN = {
-    "environments": (envs, ["Linear", "Drifting", "Ball", "Table", "Dataset"]),
-    "logs": (importlib.import_module("banditlab"), ["Log"]),  # a later layer's, by its public name
-    "oracles": (oracles, ["Ridge", "Forward", "SeqSEW", "Logistic"]),
-    "agents": (
-        agents,
-        [
-            "OFUL",
-            "OFULf",
-            "LinUCB",
-            "Thompson",
-            "Greedy",
-            "EpsilonGreedy",
-            "SquareCB",
-            "Uniform",
-            "Guarded",
-            "LinGapE",
-            "IDS",
-            "LinIMED",
-            "LinMED",
-            "RandUCB",
-            "PhasedElimination",
-            "FixedArm",
-        ],
-    ),
-}
 PLUGINS: dict[str, type] = {}
 FUNCTIONS: dict[str, Maker] = {}  # those of loaded files
 
-_HOMES = {name: package for package, names in BUILT_IN.values() for name in names}
-# A plug-in may take any other built-in's name, so that a new built-in breaks nobody's file.
-_RESERVED = (
-    *("Linear", "Drifting", "Table", "Dataset", "Ridge", "Forward", "SeqSEW", "OFUL", "OFULf"),
-    *("LinUCB", "Thompson", "Greedy", "EpsilonGreedy", "SquareCB", "Uniform"),
-)
+# A name that one of these packages exports needs no listing here. `Log` is of a later layer.
+_PACKAGES = {"environments": envs, "oracles": oracles, "agents": agents}
+_HOMES = {name: package for package in _PACKAGES.values() for name in package.__all__}
+_HOMES["Log"] = importlib.import_module("banditlab")
+
+
+def _built_in(name: str) -> Any:
+    """None for an export that no expression can build, such as a base class."""
+    found = getattr(_HOMES[name], name)
+    is_component = isinstance(found, type) and issubclass(found, Component)
+    return found if is_component and found is not envs.Setting else None
+
+
+def built_ins() -> dict[str, list[type]]:
+    """By kind. This imports every one."""
+    groups = {title: package.__all__ for title, package in _PACKAGES.items()} | {"logs": ["Log"]}
+    return {title: [*filter(None, map(_built_in, names))] for title, names in groups.items()}
 
 
 def _fold(name: str) -> str:
@@ -50,24 +36,19 @@ def _fold(name: str) -> str:
 def look_up(name: str) -> Maker:
     """Classes come first: a file may well have a helper function called `ridge`."""
     for known in (*PLUGINS, *_HOMES):
-        if _fold(known) == _fold(name):
-            return PLUGINS.get(known) or getattr(_HOMES[known], known)
+        if _fold(known) == _fold(name) and (found := PLUGINS.get(known) or _built_in(known)):
+            return found
     for known in (name, *FUNCTIONS):
         if known in FUNCTIONS and _fold(known) == _fold(name):
             return FUNCTIONS[known]
+    names = [cls.__name__ for group in built_ins().values() for cls in group]
     raise ValueError(
-        f"unknown name {brief(name)!r}; {suggest(name, [*_HOMES, *PLUGINS, *FUNCTIONS, 'sweep'])} "
+        f"unknown name {brief(name)!r}; {suggest(name, [*names, *PLUGINS, *FUNCTIONS, 'sweep'])} "
         "(text needs quotes; a plug-in needs --load and a start method)"
     )
 
 
-def _is_taken(name: str) -> bool:
-    return _fold(name) in map(_fold, (*_HOMES, *PLUGINS, "sweep"))
-
-
 def add_plugins(classes: dict[str, type], functions: dict[str, Maker]) -> None:
-    for name in classes:
-        if _fold(name) in map(_fold, _RESERVED):
-            raise ValueError(f"the plug-in {name} has a built-in name; rename it")
+    """A class takes the place of a built-in of its name, so a new built-in breaks nobody's file."""
     PLUGINS.update(classes)
-    FUNCTIONS.update({name: item for name, item in functions.items() if not _is_taken(name)})
+    FUNCTIONS.update(functions)

@@ -92,6 +92,7 @@ def _outline(fields: dict[str, Any]) -> Outline:
     if fields["format"] > 1:  # in format 1, each cell spells out its families
         families = fields["families"]
         cells = [cell | {name: families[cell[name]] for name in _FAMILIES} for cell in cells]
+    fields = {"revealed": []} | fields  # formats 1 and 2 have none
     own = {field.name: fields[field.name] for field in dataclasses.fields(Outline)}
     own["cells"] = [Cell(**cell) for cell in cells]
     return Outline(**own)

@@ -13,13 +13,6 @@ from banditlab._plugins.expression import parse
 
 Runs = dict[tuple[str, int], Run]  # by key and seed
 
-# A swept argument with one of these names gets a prefix.
-RESERVED_COLUMNS = frozenset(
-    {"env", "agent", "seed", "seeds", "round", "rounds", "arm", "target", "prediction"}
-    | {"metric", "baseline", "covered", "bound", *TOTALS["bandit"], *TOTALS["regression"]}
-    | {"recommended", "correct", "stopped", "best_arm_reward"}
-)
-
 
 def find_label(baseline: object, labels: Collection[str], role: str = "baseline") -> str:
     """The label of a learner that is given as itself, by label, or as an expression."""
@@ -76,6 +69,7 @@ class Outline:
     study: dict[str, Any]  # as a study file spells it
     loaded: list[str]  # the plug-in files that it draws on
     sources: dict[str, str]  # their text, and that of the files beside them that they import
+    revealed: list[str]  # the numbers that settings reveal, whose totals are columns
 
     @property
     def role(self) -> str:
@@ -84,7 +78,7 @@ class Outline:
 
     @property
     def metrics(self) -> tuple[str, ...]:
-        return (*TOTALS[self.game], *self.study.get("metrics", ()))
+        return (*TOTALS[self.game], *self.revealed, *self.study.get("metrics", ()))
 
     @property
     def bounded_metric(self) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from banditlab._core.traces import ROUNDS_PER_PIECE, pieces
+from banditlab._core.traces import ROUNDS_PER_PIECE, absent, pieces
 from banditlab._results.results import Results
 
 
@@ -43,14 +43,14 @@ def _tables(results: Results) -> Iterator[Any]:
 
 
 def _numbered_pieces(results: Results) -> Iterator[dict[str, np.ndarray]]:
-    # Only a run on the ball has the coordinates of its arms.
+    # Only some runs have the coordinates of their arms, several picks, or a signal.
     names = dict.fromkeys(name for _, _, run in results._found for name in run.trace)
     for number, (_, _, run) in enumerate(results._found):
         played = 0
         for piece in pieces(run.trace):
             count = len(next(iter(piece.values())))
             rounds = np.arange(played + 1, played + count + 1)
-            columns = {name: piece.get(name, np.full(count, np.nan)) for name in names}
+            columns = {name: piece.get(name, absent(name, count)) for name in names}
             yield {"run": np.full(count, number), "round": rounds, **columns}
             played += count
 

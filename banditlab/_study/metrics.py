@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from banditlab._core.component import spell, takes
-from banditlab._core.records import Metrics
+from banditlab._core.records import RESERVED_COLUMNS, Metrics
 from banditlab._core.validate import brief, suggest
 from banditlab._play.measures import MEASURES
 from banditlab._plugins.registry import FUNCTIONS
-from banditlab._results.outline import RESERVED_COLUMNS
 
 # The other columns of the results, and what their tables are headed with.
 _TAKEN = RESERVED_COLUMNS | {"oracle", "environment", "leading_term", "width_used", "log"}

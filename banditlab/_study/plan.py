@@ -10,21 +10,23 @@ from banditlab._compiler.family import users_classes
 from banditlab._compiler.glance import is_all_ours
 from banditlab._core.component import Sweep, Variant, build, is_recipe, spell, variants
 from banditlab._core.problem import Problem, checked
-from banditlab._core.records import Rules
+from banditlab._core.records import RESERVED_COLUMNS, Rules
 from banditlab._core.seeding import FLOATS_PER_RUN, STREAM_VERSION, listed_seeds
 from banditlab._core.sources import FAULTS
 from banditlab._core.ties import combine
 from banditlab._core.validate import brief, fits_in_memory, flag, whole
-from banditlab._play.arena import Arena, fitted, new_arena
+from banditlab._play.arena import fitted, new_arena, switch_rounds
 from banditlab._play.guarantees import promised_coverage
-from banditlab._play.task import RUN_TYPES, Match
+from banditlab._play.source import Arena
+from banditlab._play.task import Match, new_run, new_source
 from banditlab._plugins.entries import Entry, as_asked, as_written, expand
 from banditlab._plugins.expression import parse
 from banditlab._plugins.files import plugin_files
 from banditlab._plugins.fingerprint import fingerprint
-from banditlab._results.outline import RESERVED_COLUMNS, Cell, Outline
+from banditlab._results.outline import Cell, Outline
 from banditlab._study.metrics import as_metrics, spell_metric
 from banditlab.agents._agent import Agent
+from banditlab.envs._setting import Setting
 
 _FLOATS_PER_TRACED_ROUND = 2
 _MOST_TRACED_ROUNDS = 10**10
@@ -98,7 +100,11 @@ def new_plan(
     env_keys = {label: identify(arena.env) for label, arena in arenas.items()}
     player_keys = {player.label: identify(player.value) for player in players}
     timing_columns = timings[0].settings.keys()
-    taken = {*timing_columns, *dict(common.metrics)}
+    revealed = list(dict.fromkeys(name for arena in arenas.values() for name in arena.revealed))
+    if twice := set(revealed).intersection(dict(common.metrics)):
+        raise ValueError(f"a setting reveals {min(twice)!r} already; call the metric otherwise")
+    traced = (name for arena in arenas.values() for name in arena.traced if common.trace)
+    taken = {*timing_columns, *revealed, *traced, *dict(common.metrics)}
     env_columns = {*taken, *(name for place in places for name in place.settings)}
     matches: list[Match] = []
     cells, switches, compiled = [], {}, {}
@@ -118,7 +124,7 @@ def new_plan(
             cells.append(Cell(key, *names, settings, promised_coverage(arena, player.value)))
         groups = _groups(recipes, arena.problem.dim)
         matches += [Match(arena, group, timing.value) for group in groups]
-        switches[label] = arena.switch_rounds
+        switches[label] = switch_rounds(arena.env)
 
     study: dict[str, Any] = {}
     if stored:  # an array that is spelt in full may take longer than the runs
@@ -134,7 +140,9 @@ def new_plan(
     if isinstance(rules, Sweep) and rules.call:
         study |= {name: spell(rules.call[1][name]) for name in timing_columns}
     study |= {"problem": _given(problem)} if problem else {}
-    return Plan(matches, Outline(game, cells, seed_list, switches, study, *plugins), compiled)
+    return Plan(
+        matches, Outline(game, cells, seed_list, switches, study, *plugins, revealed), compiled
+    )
 
 
 def _label(env: Entry, timing: Variant) -> str:
@@ -179,13 +187,16 @@ def _try_starting(
 ) -> Iterator[frozenset[Hashable]]:
     """Yields each one's compiled classes of the user's. This also compiles, once, what workers
     would otherwise each compile."""
-    layout = None
+    source = None
     for learner in learners:
         try:
-            if arena.in_blocks and layout is None:
-                layout = arena.env._stream(seed).layout
-            run = RUN_TYPES[rules.game](arena, learner.value, seed, rules, layout)
-            own = frozenset() if is_all_ours(learner.value) else users_classes(run.learner)
+            source = source or new_source(arena, rules, seed)
+            run = new_run(source, learner.value, rules)
+            own = frozenset() if _are_ours(learner.value, arena.env) else users_classes(run.players)
+            if arena.problem.picks:  # only a round shows whether its own `choose` gives a slate
+                run.until = 1
+                run.play(next(source.pieces(1))[0])
+                source = None
         except ValueError as error:
             raise ValueError(
                 f"{brief(learner.label)} cannot play {brief(env.label)}: {error}"
@@ -193,6 +204,10 @@ def _try_starting(
         except FAULTS:
             own = frozenset()  # a plug-in's own fault: it will cost that learner's runs alone
         yield own
+
+
+def _are_ours(learner: Any, env: Any) -> bool:
+    return is_all_ours(learner) and not isinstance(env, Setting)
 
 
 def _columns(entry: Entry, owner: str, taken: Iterable[str]) -> dict[str, Any]:

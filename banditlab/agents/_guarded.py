@@ -19,10 +19,10 @@ from banditlab._kernels.dice import Dice
 from banditlab.agents._choice import pick_best, shares_of_best
 from banditlab.agents._confidence.ellipsoid import facts_for_bound
 from banditlab.agents._linucb import LinUCB
-from banditlab.agents._plain_policy import playable
+from banditlab.agents._plain_policy import playable, start_policy
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._oracle import Oracle
-from banditlab.oracles._starting import defined, start_apart
+from banditlab.oracles._starting import defined
 
 
 @compiled
@@ -58,8 +58,10 @@ class Guarded(RidgeAgent):
         super().__post_init__()
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
+        if problem.picks:
+            raise ValueError("its guarantee is for one arm a round; play its base alone")
         super().start(problem, seed)
-        self.base_policy = start_apart(self.base, self._problem, seed)
+        self.base_policy = start_policy(self.base, self._problem, seed)
         self._adviser = playable(self.base_policy)
         self._squared_gaps, self._leverages, self.overrides = 0.0, 0.0, 0
         return self

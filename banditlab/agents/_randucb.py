@@ -11,6 +11,7 @@ from banditlab._core.validate import Bools, Floats, fits_in_memory, number, whol
 from banditlab._kernels.dice import Dice, uniform
 from banditlab.agents._choice import pick_by_chance, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
+from banditlab.agents._supplied import plays_the_best
 from banditlab.oracles._fits.vectors import add_share, zeros
 
 _CHANCE_OF_FULL_RADIUS = 1e-6
@@ -34,6 +35,8 @@ class RandUCB(RidgeAgent):
     points: int = 20
     spread: float = 0.125
 
+    _draws_its_scores = True
+
     def __post_init__(self) -> None:
         points = whole("points", self.points, at_least=2)
         fits_in_memory("the values of Z", 4 * points, fix="lower points")
@@ -47,9 +50,18 @@ class RandUCB(RidgeAgent):
         self._chances = np.append(rest, _CHANCE_OF_FULL_RADIUS)
         return super().start(problem, seed)
 
+    def scores(self, arms: Floats) -> Any:
+        """The index, for the Z of the next `choose`."""
+        means, half_widths = self.interval(arms)
+        add_share(means, self._levels[self._next_point()], half_widths)
+        return means
+
+    @plays_the_best
     def choose(self, arms: Floats, mask: Bools) -> int:
-        point = pick_by_chance(self._chances, uniform(Dice(self._key, self._turn), 1), 0)
-        return self.pick(self._index(arms, mask, point), mask)
+        return self.pick(self.contenders(arms, mask), mask)
+
+    def contenders(self, arms: Floats, mask: Bools) -> Any:
+        return self._index(arms, mask, self._next_point())
 
     def probabilities(self, arms: Floats, mask: Bools) -> Any:
         chances = zeros(len(arms))
@@ -58,6 +70,9 @@ class RandUCB(RidgeAgent):
                 chances, self._chances[point], shares_of_best(self._index(arms, mask, point), mask)
             )
         return chances
+
+    def _next_point(self) -> int:
+        return pick_by_chance(self._chances, uniform(Dice(self._key, self._turn), 1), 0)
 
     def _index(self, arms: Floats, mask: Bools, point: int) -> Any:
         return self.model.upper(arms, self._levels[point] * self._ellipsoid.radius(arms), mask)

@@ -15,6 +15,7 @@ from banditlab._kernels.dice import Dice
 from banditlab._kernels.generators import reseed
 from banditlab.agents._choice import shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
+from banditlab.agents._supplied import plays_the_best
 from banditlab.oracles._ridge import Ridge
 from banditlab.oracles._starting import defined
 
@@ -42,6 +43,7 @@ class Thompson(OracleAgent):
     scale: float = 1.0
 
     _adjustable = ("model", "scale")
+    _draws_its_scores = True
 
     def __post_init__(self) -> None:
         number("scale", self.scale, at_least=0)
@@ -80,6 +82,7 @@ class Thompson(OracleAgent):
         """x·θ, for the θ of the next `choose`."""
         return self._sampler._sampled_scores(arms, Dice(self._key, self._turn), self.scale)
 
+    @plays_the_best
     def choose(self, arms: Floats, mask: Bools) -> int:
         return self.pick(self.scores(arms), mask)
 

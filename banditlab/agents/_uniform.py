@@ -15,6 +15,8 @@ from banditlab.agents._choice import count_of, pick_any
 class Uniform(Component, Agent):
     """Plays a uniformly random arm, and learns nothing."""
 
+    learns = False
+
     def probabilities(self, arms: Floats, mask: Bools) -> Floats:
         return mask / count_of(mask)
 

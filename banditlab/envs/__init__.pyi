@@ -1,5 +1,11 @@
 from ._ball import Ball as Ball
+from ._constrained import Constrained as Constrained
+from ._corrupted import Corrupted as Corrupted
 from ._drifting import Drifting as Drifting
+from ._duel import Duel as Duel
 from ._linear import Linear as Linear
+from ._setting import Setting as Setting
+from ._slate import Slate as Slate
 from ._table import Dataset as Dataset
 from ._table import Table as Table
+from ._users import Users as Users

@@ -3,13 +3,12 @@
 import dataclasses
 from typing import Any
 
-import gymnasium
 import numpy as np
 
 from banditlab._core.problem import Layout
-from banditlab._core.validate import Floats, fits_in_memory, number, one_of, vector, whole
+from banditlab._core.validate import fits_in_memory, number, one_of, whole
 from banditlab.envs._base import BlockEnv
-from banditlab.envs._block import Block
+from banditlab.envs._functions import NoiseLaw
 from banditlab.envs._linear import Linear, true_theta
 from banditlab.envs._synthetic import NOISES, SyntheticStream
 from banditlab.envs._theta import length_of
@@ -25,7 +24,7 @@ class Ball(BlockEnv):
         dim: d. By default 10, or the length of your own θ.
         horizon: T.
         noise_std: σ, the noise's standard deviation.
-        noise: "gaussian", "uniform" or "student".
+        noise: "gaussian", "uniform", "student", or a function as in `Linear`.
         theta, theta_norm, sparsity: As in `Linear`, which draws the same θ from a seed.
 
     Example:
@@ -44,7 +43,7 @@ class Ball(BlockEnv):
         noise_std: float = 0.1,
         theta_norm: float | None = None,
         sparsity: int | None = None,
-        noise: str = "gaussian",
+        noise: str | NoiseLaw = "gaussian",
         theta: Any = "sphere",
         render_mode: None = None,
     ) -> None:
@@ -57,13 +56,11 @@ class Ball(BlockEnv):
             noise_std=number("noise_std", noise_std, at_least=0),
             theta_norm=theta_norm,
             sparsity=sparsity,
-            noise=one_of("noise", noise, NOISES),
+            noise=noise if callable(noise) else one_of("noise", noise, NOISES),
             theta=theta,
         )
-        super().__init__(self._axes.problem, 1.0, render_mode)
-        self.problem = dataclasses.replace(self.problem, n_arms=None)
+        super().__init__(dataclasses.replace(self._axes.problem, n_arms=None), 1.0, render_mode)
         self.well_specified = self._axes.well_specified
-        self.action_space = gymnasium.spaces.Box(-1.0, 1.0, (dim,), np.float64)
 
     theta = property(true_theta)
 
@@ -71,16 +68,7 @@ class Ball(BlockEnv):
         sizes = {"dim": self.problem.dim, "theta_norm": self.problem.theta_norm}
         return super()._identity() | sizes
 
-    def _stream(self, seed: int) -> SyntheticStream:
+    def _stream(self, seed: int, picks: int = 1) -> SyntheticStream:
         stream = self._axes._stream(seed)
         stream.layout = Layout()
         return stream
-
-    def _outcome(self, action: Any, block: Block, row: int) -> tuple[Any, float, float, float]:
-        x: Floats = vector("action", action, self.problem.dim)
-        theta, length = block.values[0], float(np.linalg.norm(x))
-        x = x / length if length > 1 + 1e-9 else x.copy()
-        return x, float(x @ theta), float(np.linalg.norm(theta)), float(block.noise_std[0, 0])
-
-    def _observe(self) -> tuple[Floats, dict[str, Any]]:
-        return super()._observe()[0], {}

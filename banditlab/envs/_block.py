@@ -1,10 +1,13 @@
 """Rounds are drawn a block at a time, before any agent chooses."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from banditlab._compiler.arrays import uncounted
 from banditlab._compiler.jit import kernel
+from banditlab._core.problem import Layout
 from banditlab._core.validate import Bools, Floats
 
 # About 4 MiB of arms: small enough to stay in cache, large enough to hide Python's share.
@@ -19,7 +22,7 @@ class Block(NamedTuple):
     arms: Floats  # (n, K, d); or, if the layout is in blocks, (n, 1, p): what each block holds
     values: Floats  # (n, K): the means, or the rewards if those are all that is known
     available: Bools  # (n, K)
-    noise: Floats  # (n,): one draw serves all arms. An agent sees only one, and pairs get closer.
+    noise: Floats  # (n, picks): a draw serves whichever arm is picked, so that pairs get closer
     noise_std: Floats = _NO_NOISE  # (n, K)
     clicks: bool = False
     knows_means: bool = True
@@ -31,18 +34,9 @@ class Block(NamedTuple):
         parts = zip(self, varying, strict=True)
         return Block(*(part[first:last] if varies else part for part, varies in parts))  # type: ignore[arg-type,index]
 
-    def arms_of(self, row: int) -> Floats:
-        """A copy of one round's arms, in full."""
-        kept: Floats = row_of(self.arms, row)
-        if len(kept) == (count := self.values.shape[1]):
-            return kept.copy()
-        arms = np.zeros((count, count * kept.shape[1]))
-        place_in_blocks(kept[0], arms)
-        return arms
-
     def rewards(self) -> Floats:
         """(n, K)."""
-        return np.asarray(reward_of(self.values, self.noise_std, self.noise[:, None], self.clicks))
+        return np.asarray(reward_of(self.values, self.noise_std, self.noise[:, :1], self.clicks))
 
 
 def earnings_of_single_arms(values: Floats, available: Bools) -> Floats:
@@ -71,5 +65,23 @@ def place_in_blocks(features: Floats, arms: Floats) -> None:
             arms[arm, arm * size + j] = features[j]
 
 
+def stage_of(layout: Layout) -> Floats:
+    """The array in which arms that are in blocks are offered; an empty one if they are not."""
+    return np.asarray(layout.arms) if layout.in_blocks else np.empty((0, 0))
+
+
+def offered(arms: Floats, row: int, stage: Floats) -> Any:
+    """The (K, d) arms of one row of a block."""
+    if len(stage):
+        place_in_blocks(row_of(arms, row)[0], stage)
+        return uncounted(stage)
+    return uncounted(row_of(arms, row))
+
+
 def block_length(floats_per_round: int) -> int:
     return max(1, min(_LONGEST_BLOCK, _FLOATS_PER_BLOCK // floats_per_round))
+
+
+def block_lengths(floats_per_round: int, rounds: int) -> Iterator[int]:
+    length = block_length(floats_per_round)
+    return (min(length, rounds - first) for first in range(0, rounds, length))

@@ -1,4 +1,4 @@
-"""Arms and noise levels that come from a user's functions. Each is tried once, before any run."""
+"""Arms, noise and noise levels from a user's functions. Each is tried once, before any run."""
 
 import math
 from collections.abc import Callable
@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from banditlab._core.seeding import make_rng
-from banditlab._core.validate import Floats, finite_array, number
+from banditlab._core.validate import Floats, finite_array, number, vector
 from banditlab._kernels.dice import Dice
 from banditlab.envs._arms import ArmLaw
 
-# A seed's arms depend on these two, so they must never change.
+# A seed's arms and noise depend on these.
 _MOST_ROUNDS_A_CALL = 256
 _FLOATS_A_CALL = 2**17
+_DRAWS_A_CALL = 1024
+
+NoiseLaw = Callable[[np.random.Generator, int], Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +95,29 @@ def _call_arms(function: Any, rng: np.random.Generator, rounds: int) -> Floats:
             f"{arms.shape}"
         )
     return arms
+
+
+class CalledNoise:
+    """Every call is for as many draws, so a round's noise depends on neither horizon nor block."""
+
+    def __init__(self, function: NoiseLaw, rng: np.random.Generator) -> None:
+        self._function, self._rng, self._left = function, rng, np.empty(0)
+
+    def draw(self, count: int) -> Floats:
+        calls = -((len(self._left) - count) // _DRAWS_A_CALL)
+        drawn = np.concatenate([self._left, *(self._call() for _ in range(calls))])
+        self._left = drawn[count:]
+        return drawn[:count]
+
+    def _call(self) -> Floats:
+        drawn = self._function(self._rng, _DRAWS_A_CALL)
+        return vector(f"what noise(rng, {_DRAWS_A_CALL}) returns", drawn, _DRAWS_A_CALL)
+
+
+def spread_of(function: NoiseLaw) -> float:
+    """The root mean square of a trial, to the two digits that it can be trusted to."""
+    trial = CalledNoise(function, make_rng(0, "trial")).draw(_FLOATS_A_CALL)
+    return float(f"{np.sqrt(np.square(trial).mean()):.2g}")
 
 
 def noise_levels(function: Callable[[Floats], Any], arms: Floats) -> Floats:

@@ -13,7 +13,7 @@ from banditlab._core.validate import Floats, fits_in_memory, flag, number, one_o
 from banditlab.envs._arms import arm_law
 from banditlab.envs._base import BlockEnv
 from banditlab.envs._block import row_of
-from banditlab.envs._functions import called_arms, largest_noise_level
+from banditlab.envs._functions import NoiseLaw, called_arms, largest_noise_level, spread_of
 from banditlab.envs._paths import Constant, ThetaPath
 from banditlab.envs._synthetic import NOISES, SyntheticStream, World
 from banditlab.envs._theta import length_of, theta_law
@@ -50,7 +50,8 @@ class Linear(BlockEnv):
         arms: "ball", "sphere", "gaussian", "rademacher" (±1) or "cube" ([−1, 1]ᵈ); or your own,
             fixed (K, d), by round (T, K, d), or a function f(rng, rounds) of shape (rounds, K, d).
         noise: "gaussian", "uniform", "student" (3 degrees of freedom: outside the guarantees), or
-            "bernoulli" for clicks, which appends an intercept to each arm and states σ = ½.
+            "bernoulli" for clicks, which appends an intercept to each arm and states σ = ½; or a
+            function f(rng, rounds) of so many draws, which are multiplied by `noise_std`.
         theta: "sphere", "ball", "gaussian" for N(0, S²/d·I), or a function f(rng), which each
             reset draws from; or your own vector.
         availability: The chance that an arm is available in a round. One always is.
@@ -76,7 +77,7 @@ class Linear(BlockEnv):
         fixed_arms: bool = False,
         sparsity: int | None = None,
         arms: Any = "ball",
-        noise: str = "gaussian",
+        noise: str | NoiseLaw = "gaussian",
         theta: Any = "sphere",
         availability: float = 1.0,
         misspecification: float = 0.0,
@@ -100,9 +101,8 @@ class Linear(BlockEnv):
         )
         if 1 < own_rounds < horizon:
             raise ValueError(f"arms has {own_rounds} rounds; lower horizon from {horizon} to that")
-        clicks = (
-            one_of("noise", noise, [*NOISES, "bernoulli"]) == "bernoulli" and link != "logistic"
-        )
+        kind = noise if callable(noise) else one_of("noise", noise, [*NOISES, "bernoulli"])
+        clicks = kind == "bernoulli" and link != "logistic"
         ripple = number(
             "misspecification", misspecification, at_least=0, below=0.5 if clicks else None
         )
@@ -113,9 +113,10 @@ class Linear(BlockEnv):
                 "Bernoulli rewards need a bounded θ: not 'gaussian', and a function with theta_norm"
             )
         level = largest_noise_level(noise_std, law) if callable(noise_std) else noise_std
+        spread = spread_of(noise) if callable(noise) else 1.0
         problem = Problem(
             law.dim,
-            noise_std=number("noise_std", level, at_least=0, below=1e150),
+            noise_std=number("noise_std", level, at_least=0, below=1e150) * spread,
             theta_norm=self._theta_law.norm,
             n_arms=law.n_arms,
             arm_norm=law.largest_norm,
@@ -139,10 +140,13 @@ class Linear(BlockEnv):
             is_logistic=link == "logistic",
         )
         bounded = self._theta_law.is_bounded and (law.own is not None or not callable(noise_std))
-        self.well_specified = noise != "student" and ripple == 0 and bounded
+        self.well_specified = (
+            noise in ("gaussian", "uniform", "bernoulli") and ripple == 0 and bounded
+        )
         super().__init__(problem, law.largest_entry, render_mode)
 
     theta = property(true_theta)
+    _games = ("bandit", "regression")
 
     def _identity(self) -> dict[str, Any]:
         law, norm = self._world.arms, self._theta_law.norm
@@ -160,14 +164,14 @@ class Linear(BlockEnv):
         theta = self._theta_law.draw(make_rng(seed, "theta"), 0)
         return Constant(theta)
 
-    def _stream(self, seed: int) -> SyntheticStream:
-        return SyntheticStream(self._world, self._theta_path(seed), seed)
+    def _stream(self, seed: int, picks: int = 1) -> SyntheticStream:
+        return SyntheticStream(self._world, self._theta_path(seed), seed, picks)
 
 
-def _for_logistic(problem: Problem, noise: str) -> Problem:
+def _for_logistic(problem: Problem, noise: object) -> Problem:
     if noise not in ("gaussian", "bernoulli") or problem.noise_std not in (_DEFAULT_NOISE_STD, 0.5):
         raise ValueError("link='logistic' has Bernoulli rewards; leave out noise and noise_std")
-    return dataclasses.replace(problem, noise_std=0.5)
+    return dataclasses.replace(problem, noise_std=0.5, clicks=True)
 
 
 def _for_clicks(problem: Problem, ripple: float) -> tuple[float, Problem]:
@@ -190,4 +194,5 @@ def _for_clicks(problem: Problem, ripple: float) -> tuple[float, Problem]:
         arm_norm=math.hypot(problem.arm_norm, 1.0),
         horizon=problem.horizon,
         sparsity=problem.sparsity and problem.sparsity + 1,
+        clicks=True,
     )

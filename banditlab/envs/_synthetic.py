@@ -16,12 +16,12 @@ from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import LANES, dot, load_unpadded, total, zero_lanes
 from banditlab.envs._arms import ArmLaw
 from banditlab.envs._block import Block
-from banditlab.envs._functions import noise_levels
+from banditlab.envs._functions import CalledNoise, NoiseLaw, noise_levels
 from banditlab.envs._paths import Constant, ThetaPath
 from banditlab.envs._theta import random_direction
 
 # Each has mean 0 and variance 1.
-NOISES: dict[str, Callable[[np.random.Generator, int], Floats]] = {
+NOISES: dict[str, NoiseLaw] = {
     "gaussian": lambda rng, count: rng.standard_normal(count),
     "uniform": lambda rng, count: rng.uniform(-math.sqrt(3), math.sqrt(3), count),
     "student": lambda rng, count: rng.standard_t(3, count) / math.sqrt(3),
@@ -54,7 +54,7 @@ class World:
 
     arms: ArmLaw
     fixed_arms: bool
-    noise: str
+    noise: str | NoiseLaw
     noise_std: float | Callable[[Floats], Any]
     availability: float
     misspecification: float
@@ -63,10 +63,13 @@ class World:
 
 
 class SyntheticStream:
-    def __init__(self, world: World, path: ThetaPath, seed: int) -> None:
-        self._world, self._path = world, path
+    def __init__(self, world: World, path: ThetaPath, seed: int, picks: int) -> None:
+        self._world, self._path, self._picks = world, path, picks
         self._drawn = 0
         self._arm_rng, self._noise_rng = make_rng(seed, "arms"), make_rng(seed, "noise")
+        self._own_noise = (
+            CalledNoise(world.noise, self._noise_rng) if callable(world.noise) else None
+        )
         self._dice = Dice.from_rng(self._arm_rng)
         if world.availability < 1:
             self._mask_rng = make_rng(seed, "mask")
@@ -94,9 +97,7 @@ class SyntheticStream:
             means = logistic(means)
         self._drawn += count
         clicks = world.click_slope is not None or world.is_logistic
-        noise = (
-            self._noise_rng.random(count) if clicks else NOISES[world.noise](self._noise_rng, count)
-        )
+        noise = self._draw_noise(count * self._picks, clicks=clicks).reshape(count, -1)
         if callable(world.noise_std):
             noise_std = noise_levels(world.noise_std, arms)
         else:
@@ -117,10 +118,16 @@ class SyntheticStream:
             return features, features
         return features, np.concatenate([features, np.ones((*features.shape[:2], 1))], axis=2)
 
+    def _draw_noise(self, count: int, *, clicks: bool) -> Floats:
+        if self._own_noise:
+            return self._own_noise.draw(count)
+        rng = self._noise_rng
+        return rng.random(count) if clicks else NOISES[str(self._world.noise)](rng, count)
+
     def _draw_mask(self, count: int) -> Bools:
         shape = (count, self._world.arms.n_arms)
         if self._world.availability == 1:
             return np.ones((1, shape[1]), dtype=np.bool_)
         luck = self._mask_rng.random(shape)
-        luckiest = luck == luck.min(axis=1, keepdims=True)
+        luckiest = luck <= np.partition(luck, self._picks - 1)[:, self._picks - 1, None]
         return np.asarray((luck < self._world.availability) | luckiest)

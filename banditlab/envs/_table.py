@@ -119,6 +119,7 @@ class Table(FromTable, BlockEnv):
             n_arms=n_arms,
             arm_norm=float(np.linalg.norm(data.features, axis=1).max()),
             horizon=self._checked_horizon(horizon, fix=fix),
+            clicks=self._knows_means,
         )
         super().__init__(problem, float(np.abs(data.features).max()), render_mode)
 
@@ -141,13 +142,21 @@ class Table(FromTable, BlockEnv):
         reading = {"resample": self._resample, "means": self._knows_means}
         return super()._identity() | reading | {"scale": self.problem.theta_norm}
 
-    def _stream(self, seed: int) -> "_Rows":
-        return _Rows(self._data, make_rng(seed, "rows"), self._resample, self._knows_means)
+    def _stream(self, seed: int, picks: int = 1) -> "_Rows":
+        if picks > 1 and (~np.isnan(self._data.outcomes)).sum(axis=1).min() < picks:
+            raise ValueError(
+                f"a row of the table has rewards for fewer than {picks} arms; lower picks, or "
+                "pass missing_rewards='drop'"
+            )
+        rng = make_rng(seed, "rows")
+        return _Rows(self._data, rng, picks, resample=self._resample, means=self._knows_means)
 
 
 class _Rows:
-    def __init__(self, data: Encoded, rng: np.random.Generator, resample: bool, knows_means: bool):
-        self._data, self._rng, self._knows_means = data, rng, knows_means
+    def __init__(
+        self, data: Encoded, rng: np.random.Generator, picks: int, *, resample: bool, means: bool
+    ) -> None:
+        self._data, self._rng, self._picks, self._knows_means = data, rng, picks, means
         self._order = None if resample else rng.permutation(len(data.features))
         self._drawn = 0
         n_arms, width = data.outcomes.shape[1], data.features.shape[1]
@@ -159,7 +168,8 @@ class _Rows:
         available = ~np.isnan(self._data.outcomes[rows])  # a missing reward masks its arm
         rewards = np.where(available, self._data.outcomes[rows], 0.0)
         features = np.ascontiguousarray(self._data.features[rows, None])
-        return Block(features, rewards, available, np.zeros(count), knows_means=self._knows_means)
+        no_noise = np.zeros((count, self._picks))
+        return Block(features, rewards, available, no_noise, knows_means=self._knows_means)
 
     def _next_rows(self, count: int) -> Ints:
         self._drawn += count
@@ -184,6 +194,8 @@ class Dataset(FromTable):
         text, numbers: Columns to read as labels, exactly as written, or as numbers.
         header, sep, decimal, encoding, sheet: Settle how to read an ambiguous file.
     """
+
+    _games, _source, _signals = ("regression",), "blocks", ()
 
     def __init__(
         self,
@@ -224,4 +236,5 @@ class _InOrder:
             self._data.features[rows, None].copy(),
             self._data.outcomes[rows, None].copy(),
         )
-        return Block(arms, targets, np.ones((1, 1), np.bool_), np.zeros(count), knows_means=False)
+        no_noise = np.zeros((count, 1))
+        return Block(arms, targets, np.ones((1, 1), np.bool_), no_noise, knows_means=False)

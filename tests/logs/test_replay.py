@@ -11,8 +11,8 @@ from scipy.stats import binom
 
 import banditlab as bl
 from banditlab._core.records import Rules
-from banditlab._play.replay import Replay
-from banditlab._play.undo import undoable
+from banditlab._logs.replay import Replay
+from banditlab._logs.undo import undoable
 from banditlab._plugins.registry import BUILT_IN
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(too few for an agent|prior reaches)")

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from banditlab._core.remarks import warn
-from banditlab.envs._logged import LoggedRows
+from banditlab._logs.rows import LoggedRows
 
 _RISK = 1e-6  # that a part ends before the horizon
 _ROUNDING = 1.02  # 1/6 may be logged as 0.17

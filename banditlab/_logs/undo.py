@@ -39,6 +39,10 @@ class _InPlace:
     def learn(self, x: Floats, reward: float, arm: int, noise_std: float) -> None:
         self.policy.learn(x, reward, arm=arm, noise_std=noise_std)
 
+    @property
+    def done(self) -> Any:
+        return self.policy.done
+
     def mark(self) -> None:
         self.bookmark.mark()
 
@@ -62,6 +66,10 @@ class _OnACopy:
 
     def learn(self, x: Floats, reward: float, arm: int, noise_std: float) -> None:
         self._ready.learn(x, reward, arm=arm, noise_std=noise_std)
+
+    @property
+    def done(self) -> Any:
+        return self.policy.done
 
     def mark(self) -> None:
         self._marked = self.policy, self._ready

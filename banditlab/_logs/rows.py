@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiler.arrays import uncounted
 from banditlab._core.problem import Layout
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab.envs._block import block_length, place_in_blocks, row_of
+from banditlab.envs._block import block_length
 
 _MOST_ARMS_IN_FULL = 100  # a round of least squares then costs K², where in blocks it costs K
 
@@ -118,21 +117,3 @@ class LoggedRows:
 
 def taken_from(values: Any, index: Any) -> Any:
     return values if len(values) == 1 else values[index]
-
-
-def logged_rows(env: object) -> LoggedRows | None:
-    rows = getattr(env, "_rows", None)
-    return rows if isinstance(rows, LoggedRows) else None
-
-
-def stage_of(layout: Layout) -> Floats:
-    """The array in which arms that are in blocks are offered; an empty one if they are not."""
-    return np.asarray(layout.arms) if layout.in_blocks else np.empty((0, 0))
-
-
-def offered(arms: Floats, row: int, stage: Floats) -> Any:
-    """The (K, d) arms of one row of a piece."""
-    if len(stage):
-        place_in_blocks(row_of(arms, row)[0], stage)
-        return uncounted(stage)
-    return uncounted(row_of(arms, row))

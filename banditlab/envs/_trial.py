@@ -1,0 +1,133 @@
+"""One round of a stack of settings, as Python, before any run.
+
+It shows what the stack offers and tells, and it is where a stack that cannot work is refused.
+"""
+
+import dataclasses
+import keyword
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from banditlab._core.problem import Problem, checked
+from banditlab._core.records import RESERVED_COLUMNS
+from banditlab._core.signals import Signal, signals_like
+from banditlab._core.sources import FAULTS, describe_error, raised_by_us
+from banditlab.envs._actions import Action, some_action
+from banditlab.envs._base import BlockEnv
+from banditlab.envs._dealer import deal
+from banditlab.envs._stack import Layer, layer_of, stack_class
+
+_TAKEN = RESERVED_COLUMNS | {"mask", "action_mask", "means", "noise_std", "rewards"}
+
+
+class Trial(NamedTuple):
+    problem: Problem
+    layers: tuple[Layer, ...]
+    signals: tuple[Signal, ...]
+    changes_arms: bool
+    well_specified: bool
+
+
+def start_all(base: BlockEnv, recipes: list[Any], seed: int) -> list[Any]:
+    """From the inside out. Each holds the started one that it wraps, and the problem it states."""
+    started: list[Any] = []
+    for recipe in recipes:
+        inner = started[-1] if started else base
+        vars(recipe).update(env=inner, problem=inner.problem)
+        setting = recipe.start(inner.problem, seed=seed)
+        stated = checked(vars(setting).get("problem", inner.problem))
+        if setting.picks is not None:
+            if inner.problem.picks or inner.problem.n_arms is None:
+                what = "has picks already" if inner.problem.picks else "has no finite set of arms"
+                raise ValueError(f"{_name(setting)} picks arms, but what it wraps {what}")
+            stated = dataclasses.replace(stated, picks=setting.picks)
+        vars(setting).update(env=inner, problem=stated)
+        started.append(setting)
+    return started
+
+
+def try_out(base: BlockEnv, recipes: list[Any]) -> Trial:
+    try:
+        return _try_out(base, start_all(base, recipes, seed=0))
+    except FAULTS as error:
+        if isinstance(error, ValueError) and raised_by_us(error):
+            raise
+        raise ValueError(
+            f"{_name(recipes[-1])} failed in its first round with {describe_error(error)}"
+        ) from error
+
+
+def _try_out(base: BlockEnv, settings: list[Any]) -> Trial:
+    problem, layers = settings[-1].problem, tuple(map(layer_of, settings))
+    for fact in ("n_arms", "horizon"):
+        if getattr(problem, fact) != getattr(base.problem, fact):
+            raise ValueError(f"a setting cannot change {fact}; give it to the environment")
+    action: Action = "slate" if problem.picks else "arm" if problem.n_arms else "vector"
+    stream = base._stream(0, problem.picks or 1)
+    block = stream.draw(1)
+    _check_order(settings, layers, has_theta=block.thetas is not None)
+    dealer = stack_class(action, layers)(
+        stream.layout, problem.picks or 1, settings, np.empty(0), (0, np.nan)
+    )
+    deal(dealer, block, 0)
+    arms, mask = dealer.offer(0)
+    changes_arms = any(len(getattr(dealer, f"arms_{at}")) for at in range(len(settings)))
+    if changes_arms and action == "vector":
+        raise ValueError("on Ball an agent sees no arms, so a setting's offer must return nothing")
+    dealer.answer(some_action(action, problem.picks, arms, mask))
+    if arms.shape[1] != problem.dim:
+        problem = dataclasses.replace(problem, dim=arms.shape[1], arm_norm=None, sparsity=None)
+    signals, owners = _signals(settings)
+    layers = tuple(
+        layer._replace(signals=tuple(one for one in signals if owners[one.name] is setting))
+        for layer, setting in zip(layers, settings, strict=True)
+    )
+    is_well_specified = all(one.well_specified for one in (base, *settings))
+    return Trial(problem, layers, signals, changes_arms, is_well_specified)
+
+
+def _check_order(settings: list[Any], layers: tuple[Layer, ...], *, has_theta: bool) -> None:
+    for at, (setting, layer) in enumerate(zip(settings, layers, strict=True)):
+        if not has_theta and any("theta" in asked for _, asked in layer.calls):
+            raise ValueError(f"{_name(setting)} asks for theta, and what it wraps has none")
+        has_theta = layer.has_theta or (has_theta and layer.asks("means") is None)
+        paying = layer.asks("reward")
+        for inner, below in zip(settings[:at], layers, strict=False):
+            swap = f"put {_name(inner)} around {_name(setting)}, not inside it"
+            is_of_one_arm = {"benchmark", "value"} & dict(below.calls).keys()
+            if setting.picks is not None and is_of_one_arm:
+                raise ValueError(f"{_name(inner)} measures regret for one arm a round; {swap}")
+            is_lost = below.asks("reward") is not None and not inner.reveals
+            if is_lost and paying is not None and not {"noise", "paid"}.intersection(paying):
+                raise ValueError(f"{_name(setting)} ignores what {_name(inner)} pays; {swap}")
+
+
+def _signals(settings: list[Any]) -> tuple[tuple[Signal, ...], dict[str, Any]]:
+    """With the setting that holds each, by name."""
+    examples: dict[str, dict[str, Any]] = {"shows": {}, "reveals": {}}
+    owners: dict[str, Any] = {}
+    for setting in settings:
+        for kind, found in examples.items():
+            names = getattr(setting, kind)
+            for name in [names] if isinstance(names, str) else names:
+                _check_name(name, f"{_name(setting)} {kind} {name!r}", owners, setting)
+                found[name], owners[name] = getattr(setting, name), setting
+    signals = signals_like(*examples.values())
+    for signal in (signal for signal in signals if signal.kind == "object"):
+        value = getattr(owners[signal.name], signal.name)
+        raise ValueError(f"{signal.name} must be a number or an array of them, not {value!r:.40}")
+    return signals, owners
+
+
+def _check_name(name: Any, claim: str, others: dict[str, Any], setting: Any) -> None:
+    if not (isinstance(name, str) and name.isidentifier() and not keyword.iskeyword(name)):
+        raise ValueError(f"{claim}, which cannot be an attribute's name")
+    if name in _TAKEN or name in others:
+        raise ValueError(f"{claim}, but that name is in use already; choose another")
+    if not hasattr(setting, name):
+        raise ValueError(f"{claim}, but has no such attribute; set self.{name} in start")
+
+
+def _name(setting: Any) -> str:
+    return type(setting).__name__.lstrip("_")

@@ -1,0 +1,90 @@
+"""Several users, each with a θ."""
+
+import dataclasses
+from typing import Any, Self
+
+import numpy as np
+
+from banditlab._compiler.classes import compiled
+from banditlab._core.formulas import logistic
+from banditlab._core.problem import Problem
+from banditlab._core.seeding import make_rng
+from banditlab._core.validate import Floats, fits_in_memory, number, whole
+from banditlab.envs._linear import Linear
+from banditlab.envs._setting import Setting
+
+
+@compiled
+@dataclasses.dataclass(eq=False, repr=False)
+class Users(Setting):
+    """Each round a user arrives at random, and that user's θ sets the means. It shows `user`.
+
+    User u is in cluster u % clusters. The first cluster's θ is the environment's, and each other's
+    is a random rotation of that. Every θ is as long as the environment's, and moves if that does.
+
+    Args:
+        env: What it wraps. It must have a θ, which a `Table` has not.
+        users: How many there are.
+        clusters: With 1 and no spread, all users share θ, as federated clients do.
+        spread: How far each user is from the cluster's θ, as a share of ‖θ‖, before rescaling.
+
+    Example:
+        >>> _, info = Users(users=5).reset(seed=0)
+        >>> 0 <= info["user"] < 5
+        True
+    """
+
+    env: Any = Linear()  # noqa: RUF009
+    users: int = 10
+    clusters: int = 2
+    spread: float = 0.0
+
+    shows = ("user",)
+
+    def __post_init__(self) -> None:
+        self.users, self.clusters = whole("users", self.users), whole("clusters", self.clusters)
+        self.spread = number("spread", self.spread, at_least=0)
+        if self.clusters > self.users:
+            raise ValueError(
+                f"clusters must be at most the {self.users} users, not {self.clusters}"
+            )
+
+    def start(self, problem: Problem, seed: int = 0) -> Self:
+        self._is_logistic = problem.link == "logistic"
+        # The intercept of Bernoulli rewards keeps their means in [0, 1], so it is left alone.
+        self._free = free = problem.dim - (problem.clicks and not self._is_logistic)
+        floats = self.clusters * free**2 + self.users * free
+        fits_in_memory("the users", 2 * floats, fix="lower users, clusters or dim")
+        rng = make_rng(seed, "clusters")
+        others = [_rotation(rng, free) for _ in range(self.clusters - 1)]
+        self._rotations = np.array([np.eye(free), *others])
+        offsets = make_rng(seed, "offsets").standard_normal((self.users, free))
+        self._offsets = self.spread * offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
+        self._arrivals, self.user, self.theta = make_rng(seed, "users"), 0, np.zeros(problem.dim)
+        self.well_specified = self.clusters == 1 and self.spread == 0
+        self.problem = (
+            problem if self.well_specified else dataclasses.replace(problem, sparsity=None)
+        )
+        return self
+
+    def means(self, arms: Floats, theta: Floats, means: Floats) -> Any:
+        self.user = int(self._arrivals.random() * self.users)
+        self.theta = self._theta_of(self.user, theta)
+        if self._is_logistic:
+            return logistic(arms @ self.theta)
+        return means + arms @ (self.theta - theta)  # so that any misspecification stays
+
+    def _theta_of(self, user: int, shared: Floats) -> Any:
+        own, free = shared.copy(), shared[: self._free]
+        length = np.sqrt(free @ free)
+        moved = self._rotations[user % self.clusters] @ free + length * self._offsets[user]
+        reach = np.sqrt(moved @ moved)
+        for j in range(self._free):
+            own[j] = moved[j] * (length / reach) if reach > 0.0 else free[j]
+        return own
+
+
+def _rotation(rng: np.random.Generator, dim: int) -> Floats:
+    """Uniform among orthogonal matrices, which a QR factor is only once its signs are fixed."""
+    factor, triangle = np.linalg.qr(rng.standard_normal((dim, dim)))
+    return np.asarray(factor * np.sign(triangle.diagonal()))
