@@ -1,6 +1,5 @@
 """Takes back what a method did to a compiled object, by copying the memory that it can reach."""
 
-import ctypes
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +11,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.fields import keep_counting
 from banditlab._compiler.instances import slots_of
 from banditlab._compiler.jit import intrinsic
+from banditlab._compiler.layouts import COUNT_AT, DATA_AT, ITEM_SIZE_AT, state_regions
 from banditlab._compiler.lowering import Function
 from banditlab._compiler.shapes import SLOT_BYTES, Parts
 from banditlab._compiler.slots import Slots
@@ -58,7 +58,10 @@ def _count_reference(typing: Any, owner: Any, is_gained: Any) -> Any:
 
 def _extent(place: int, size: int) -> tuple[int, int]:
     if size == _AN_ARRAY:
-        return _word_at(place + 32), _word_at(place + 16) * _word_at(place + 24)
+        return (
+            _word_at(place + DATA_AT),
+            _word_at(place + COUNT_AT) * _word_at(place + ITEM_SIZE_AT),
+        )
     return place, size
 
 
@@ -158,11 +161,9 @@ def _regions(
             elif name in slots.moved:
                 return None
             elif isinstance(rng := vars(member).get(name), np.random.Generator):
-                if type(rng.bit_generator) is not np.random.PCG64:
+                if (state := state_regions(rng.bit_generator)) is None:
                     return None
-                outer = rng.bit_generator.ctypes.state_address
-                inner = ctypes.c_ssize_t.from_address(outer).value
-                regions += [(outer, 16), (inner, 32)] * generators
+                regions += state * generators
             elif not isinstance(kind, _CONSTANTS):
                 return None
     return regions, replaceable

@@ -1,6 +1,7 @@
 """Between dice and NumPy's generators, in compiled code and in Python alike."""
 
-import sys
+import ctypes
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,14 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.np.random.generator_core import next_uint64
 
-from banditlab._compiler.jit import in_python, intrinsic
-from banditlab._compiler.lowering import Function
+from banditlab._compiler.jit import in_python, inlined, intrinsic, kernel
 from banditlab._compiler.routines import routine_of
-from banditlab._kernels.dice import Dice
+from banditlab._compiler.units import unit_for
+from banditlab._kernels.dice import Dice, splitmix, uniform
 
 _U = np.uint64
-_LOW = _U(2**32 - 1)
-_MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
-# Without 128-bit integers, as on Windows, NumPy keeps the high half of each number first.
-_HIGH_FIRST = sys.platform == "win32"
+_KEY, _TURN, _POSITION = range(3)
+_STATE = types.CPointer(types.int64)
 
 
 def dice_from(rng: np.random.Generator) -> Dice:
@@ -25,69 +24,99 @@ def dice_from(rng: np.random.Generator) -> Dice:
     return Dice(int(np.int64(next_uint64(rng.bit_generator) ^ _U(2**63))), 0)
 
 
-def _reseed_in_python(rng: np.random.Generator, dice: Dice) -> None:
-    rng.bit_generator.state = np.random.PCG64([word % 2**64 for word in map(int, dice)]).state
+def dice_generator() -> np.random.Generator:
+    """A generator that draws the numbers of whichever dice it is `put_at`."""
+    return np.random.Generator(_DiceBits())
 
 
-def _seed_words(dice: Dice) -> tuple[Any, Any, Any, Any]:
-    """The four words that NumPy's SeedSequence makes of a key and a turn."""
-    pool, size = np.zeros(4, dtype=np.uint64), 0
-    for word in (_U(dice.key), _U(dice.turn)):
-        pool[size], pool[size + 1] = word & _LOW, word >> _U(32)
-        size += 2 if word >> _U(32) else 1
-    constant = _U(0x43B0D7E5)
-    for at in range(4):
-        pool[at], constant = _hash(pool[at], constant, _U(0x931E8875))
-    for source in range(4):
-        for target in range(4):
-            if source != target:
-                hashed, constant = _hash(pool[source], constant, _U(0x931E8875))
-                mixed = (_U(0xCA01F9DD) * pool[target] - _U(0x4973F715) * hashed) & _LOW
-                pool[target] = mixed ^ (mixed >> _U(16))
-    words, constant = np.zeros(4, dtype=np.uint64), _U(0x8B51F9DD)
-    for at in range(8):
-        hashed, constant = _hash(pool[at % 4], constant, _U(0x58F38DED))
-        words[at // 2] |= hashed << _U(32 * (at % 2))
-    return words[0], words[1], words[2], words[3]
+def put_at(rng: np.random.Generator, dice: Dice, position: int) -> None:
+    """Only for what `dice_generator` returns."""
+    state = _state_of(rng)
+    state[_KEY], state[_TURN], state[_POSITION] = dice.key, dice.turn, position
 
 
-def _hash(value: Any, constant: Any, factor: Any) -> tuple[Any, Any]:
-    following = constant * factor & _LOW
-    value = (value ^ constant) * following & _LOW
-    return value ^ (value >> _U(16)), following
+class _DiceBits(np.random.BitGenerator):
+    """Fills in `bitgen_t`, which is NumPy's C interface for new bit generators."""
+
+    def __init__(self, seed: Any = 0) -> None:
+        super().__init__(seed)
+        self.state_array = self.seed_seq.generate_state(3, _U).view(np.int64) >> 1
+        bits, half, unit = _c_functions()
+        bitgen = (ctypes.c_void_p * 5).from_address(_open_capsule(self.capsule, b"BitGenerator"))
+        # Its fields: state, next_uint64, next_uint32, next_double and next_raw.
+        bitgen[:] = [self.state_array.ctypes.data, bits, half, unit, bits]
+
+    @property
+    def state(self) -> Any:
+        return {"bit_generator": "Dice", "state": self.state_array.tolist()}
+
+    @state.setter
+    def state(self, value: Any) -> None:
+        self.state_array[:] = value["state"]
+
+    def __reduce__(self) -> Any:
+        return _DiceBits, (self.seed_seq,), self.state
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
 
 
-@in_python(_reseed_in_python)
+_open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+@in_python(lambda rng: rng.bit_generator.state_array)
 @intrinsic
-def reseed(typing: Any, rng: Any, dice: Any) -> Any:
-    """Put a PCG64 generator where `default_rng([key, turn])` starts."""
-    seeding = Function(routine_of(_seed_words))
-    seeding.get_call_type(typing, (dice,), {})
+def _state_of(typing: Any, rng: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = cgutils.create_struct_proxy(rng)(context, builder, values[0]).bit_generator
+        fields = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))
+        address = fields(context, builder, bits).state_address
+        return builder.inttoptr(address, context.get_value_type(_STATE))
+
+    return _STATE(rng), emit
+
+
+@inlined
+def _next_bits(state: Any) -> Any:
+    state[_POSITION] += 1
+    return splitmix(splitmix(_U(state[_KEY]), state[_TURN]), state[_POSITION] - 1)
+
+
+@inlined
+def _next_half(state: Any) -> Any:
+    return np.uint32(_next_bits(state) >> _U(32))
+
+
+@inlined
+def _next_unit(state: Any) -> float:
+    state[_POSITION] += 1
+    return uniform(Dice(state[_KEY], state[_TURN]), state[_POSITION] - 1)
+
+
+@intrinsic
+def _addresses_for_c(typing: Any) -> Any:
+    """Of those three, each wrapped in C's calling convention."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        word, wide = ir.IntType(64), ir.IntType(128)
-        words = cgutils.unpack_tuple(
-            builder, seeding.emit(context, builder, (dice,), None, [values[1]])
-        )
-        start, stream = (
-            builder.or_(builder.shl(builder.zext(high, wide), wide(64)), builder.zext(low, wide))
-            for high, low in (words[:2], words[2:])
-        )
-        step = builder.or_(builder.shl(stream, wide(1)), wide(1))
-        state = builder.add(builder.mul(builder.add(step, start), wide(_MULTIPLIER)), step)
-        bits = cgutils.create_struct_proxy(rng)(context, builder, values[0]).bit_generator
-        outer = builder.inttoptr(
-            cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))(
-                context, builder, bits
-            ).state_address,
-            word.as_pointer(),
-        )
-        builder.store(word(0), builder.gep(outer, [word(1)]))  # no half of a draw is left over
-        inner = builder.inttoptr(builder.load(outer), word.as_pointer())
-        shifts = (64, 0) if _HIGH_FIRST else (0, 64)
-        halves = (builder.lshr(number, wide(by)) for number in (state, step) for by in shifts)
-        for at, half in enumerate(halves):
-            builder.store(builder.trunc(half, word), builder.gep(inner, [word(at)]))
-        return context.get_dummy_value()
+        addresses = []
+        for function in (_next_bits, _next_half, _next_unit):
+            code = unit_for(routine_of(function), (_STATE,)).code
+            context.add_linking_libs([code.library])
+            returns, state = map(context.get_value_type, (code.signature.return_type, _STATE))
+            name = f"dice{function.__name__}"
+            wrapper = ir.Function(builder.module, ir.FunctionType(returns, [state]), name)
+            wrapper.linkage, body = "internal", ir.IRBuilder(wrapper.append_basic_block())
+            call = context.call_internal_no_propagate
+            body.ret(call(body, code.fndesc, code.signature, wrapper.args)[1])
+            addresses.append(builder.ptrtoint(wrapper, cgutils.intp_t))
+        return context.make_tuple(builder, signature.return_type, addresses)
 
-    return types.none(rng, dice), emit
+    return types.UniTuple(types.intp, 3)(), emit
+
+
+@functools.cache
+@kernel
+def _c_functions() -> Any:
+    return _addresses_for_c()

@@ -12,7 +12,7 @@ from banditlab._core.problem import Problem, layout_of, stated, unrotated
 from banditlab._core.remarks import warn
 from banditlab._core.validate import Bools, Floats, number
 from banditlab._kernels.dice import Dice
-from banditlab._kernels.generators import reseed
+from banditlab._kernels.generators import dice_generator, put_at
 from banditlab.agents._choice import shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.oracles._ridge import Ridge
@@ -106,10 +106,10 @@ class _Sampler:
     """Gives any model a generator that depends on the dice alone, so that looking uses none up."""
 
     def __init__(self, model: Any) -> None:
-        self.model, self.rng = model, np.random.default_rng(0)
+        self.model, self.rng = model, dice_generator()
 
     def _sampled_scores(self, arms: Floats, dice: Dice, scale: float) -> Any:
-        reseed(self.rng, dice)
+        put_at(self.rng, dice, 2)  # position 0 breaks ties
         theta = as_floats(self.model.sample(self.rng))
         if theta.shape != arms.shape[1:]:
             raise ValueError("the oracle's sample must be a vector of the arms' length")
