@@ -10,6 +10,7 @@ from banditlab.oracles._fits.ball import InBall
 from banditlab.oracles._fits.blocks import InBlocks
 from banditlab.oracles._fits.discount import Discounted
 from banditlab.oracles._fits.fixed_arms import OnFixedArms
+from banditlab.oracles._fits.growing import GrowingDiscounted, GrowingInBall, GrowingOnFixedArms
 from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.skipping import Skipping
 from banditlab.oracles._fits.span import InSpan
@@ -25,9 +26,7 @@ def new_fit(
         return Unregularised(dim, dim)
     arms, in_blocks, may_rotate, _ = layout or Layout()
     if arms is not None and not in_blocks and may_rotate and _gains_by_rotating(arms):
-        return InSpan(
-            arms, reg, lambda own: new_fit(len(own), reg, discount, max_norm, Layout(own))
-        )
+        return InSpan(arms, reg, lambda own: _growing_fit(own, reg, discount, max_norm))
     if discount < 1:
         return Discounted(dim, reg, discount)
     if max_norm is not None:
@@ -36,6 +35,14 @@ def new_fit(
         return InBlocks(arms, reg) if in_blocks else OnFixedArms(arms, reg)
     kind = Skipping if dim >= _WORTH_SKIPPING else LeastSquares
     return kind(dim, reg, by_dozens=layout is not None)
+
+
+def _growing_fit(arms: Floats, reg: float, discount: float, max_norm: float | None) -> Any:
+    if discount < 1:
+        return GrowingDiscounted(len(arms), reg, discount)
+    if max_norm is not None:
+        return GrowingInBall(len(arms), reg, max_norm)
+    return GrowingOnFixedArms(arms, reg)
 
 
 def _gains_by_rotating(arms: Floats) -> bool:

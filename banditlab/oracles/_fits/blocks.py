@@ -5,10 +5,10 @@ from typing import Any
 
 from banditlab._compiler.arrays import empty
 from banditlab._compiler.classes import compiled
-from banditlab._compiler.jit import kernel
-from banditlab._core.problem import OutsideLayout
+from banditlab._compiler.jit import inlined, kernel
+from banditlab._core import memory
 from banditlab._core.validate import Floats
-from banditlab._kernels.lanes import add_scaled, copy_padded, dot, padded_zeros
+from banditlab._kernels.lanes import add_scaled, copy_padded, dot, padded, padded_zeros
 from banditlab.oracles._fits.factor import (
     combine_rows,
     multiply_by_gram,
@@ -20,12 +20,12 @@ from banditlab.oracles._fits.factor import (
     write_evidence,
 )
 from banditlab.oracles._fits.fit import Fit, first, is_same
-from banditlab.oracles._fits.vectors import zero_matrix
+from banditlab.oracles._fits.vectors import zero_matrix, zeros
 
 
 @compiled
 class InBlocks(Fit):
-    """Any question can be answered. Only an x that is learnt must lie in one block."""
+    """Any question can be answered. Learning an x that lies in several blocks joins them all."""
 
     def __init__(self, arms: Floats, reg: float) -> None:
         self.arms, self.blocks, self.size = arms, len(arms), arms.shape[1] // len(arms)
@@ -33,6 +33,11 @@ class InBlocks(Fit):
         self.estimates = padded_zeros(self.blocks, self.size)
         self.x, self.projection, self.weights, self.gain = padded_zeros(4, self.size)
         self.reg, self.log_det, self.residual = reg, 0.0, 0.0
+        self.has_room_to_join = 3 * 8 * arms.shape[1] ** 2 <= memory.available()
+
+    @inlined
+    def has_own_blocks(self, arms: Floats) -> bool:
+        return is_same(arms, self.arms) and self.blocks > 1
 
     def part(self, x: Floats, block: int) -> Floats:
         return x[block * self.size : (block + 1) * self.size]
@@ -63,8 +68,13 @@ class InBlocks(Fit):
             if dot(self.part(x, other), self.part(x, other)) > 0.0:
                 block, used = other, used + 1
         if used > 1:
-            raise OutsideLayout
-        copy_padded(self.x, self.part(x, block))
+            self.join()
+            block = 0
+        return self.absorb_in(block, self.part(x, block), y, weight)
+
+    @kernel
+    def absorb_in(self, block: int, part: Floats, y: float, weight: float) -> float:
+        copy_padded(self.x, part)
         mean, factor, variances = (
             dot(self.x, self.estimates[block]),
             self.factors[block],
@@ -78,6 +88,26 @@ class InBlocks(Fit):
         self.residual += step * (y - mean)
         self.log_det += math.log(1.0 + weight * leverage)
         return mean
+
+    def join(self) -> None:
+        """Become one block, whose factor has the others along its diagonal."""
+        if not self.has_room_to_join:
+            raise ValueError(
+                "learning an x that lies in several arms' blocks needs a d × d factor, and that "
+                "does not fit in memory; learn the arms as they are, or use fewer features"
+            )
+        size, dim = self.size, self.blocks * self.size
+        factor = zero_matrix(dim + 2, padded(dim))
+        variances, estimates = zero_matrix(1, padded(dim + 2)), zero_matrix(1, padded(dim))
+        for block in range(self.blocks):
+            self.place(self.variances[block], block, variances[0])
+            self.place(self.estimates[block], block, estimates[0])
+            for j in range(size):
+                self.place(self.factors[block, j], block, factor[block * size + j])
+        self.factors = factor.reshape(1, dim + 2, padded(dim))
+        self.variances, self.estimates, self.blocks, self.size = variances, estimates, 1, dim
+        self.x, self.projection = zeros(padded(dim)), zeros(padded(dim))
+        self.weights, self.gain = zeros(padded(dim)), zeros(padded(dim))
 
     def reset(self) -> None:
         for block in range(self.blocks):
@@ -95,7 +125,7 @@ class InBlocks(Fit):
         return rows
 
     def means(self, arms: Floats) -> Floats:
-        if not is_same(arms, self.arms):
+        if not self.has_own_blocks(arms):
             return Fit.means(self, arms)
         means = empty(len(arms))
         for arm in range(len(arms)):
@@ -103,7 +133,7 @@ class InBlocks(Fit):
         return means  # type: ignore[no-any-return]
 
     def leverages(self, arms: Floats) -> Floats:
-        if not is_same(arms, self.arms):
+        if not self.has_own_blocks(arms):
             return Fit.leverages(self, arms)
         leverages = empty(len(arms))
         for arm in range(len(arms)):
@@ -111,7 +141,7 @@ class InBlocks(Fit):
         return leverages  # type: ignore[no-any-return]
 
     def products(self, arms: Floats, theta: Floats) -> Floats:
-        if not is_same(arms, self.arms):
+        if not self.has_own_blocks(arms):
             return Fit.products(self, arms, theta)
         values = empty(len(arms))
         for arm in range(len(arms)):
@@ -119,7 +149,7 @@ class InBlocks(Fit):
         return values  # type: ignore[no-any-return]
 
     def norms(self, arms: Floats) -> Floats:
-        if not is_same(arms, self.arms):
+        if not self.has_own_blocks(arms):
             return Fit.norms(self, arms)
         norms = empty(len(arms))
         for arm in range(len(arms)):

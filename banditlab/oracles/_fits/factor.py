@@ -32,8 +32,8 @@ def new_factors(count: int, dim: int, variance: float) -> tuple[Floats, Floats]:
     return factors, variances
 
 
-def new_tile(dim: int) -> Floats:
-    return padded_zeros(DOZEN * (2 * dim + 2))
+def tile_length(dim: int) -> int:
+    return DOZEN * (2 * dim + 2)
 
 
 @inlined

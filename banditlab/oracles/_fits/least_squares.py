@@ -13,11 +13,11 @@ from banditlab.oracles._fits.factor import (
     measure,
     multiply_by_gram,
     new_factors,
-    new_tile,
     project,
     restart_factor,
     shrink,
     spread,
+    tile_length,
     write_evidence,
 )
 from banditlab.oracles._fits.fit import Fit, add_widths, first
@@ -34,7 +34,7 @@ class LeastSquares(Fit):
         self.estimate, self.latest_x, self.projection, self.weights, self.gain = padded_zeros(
             5, dim
         )
-        self.tile = new_tile(dim)
+        self.tile = padded_zeros(tile_length(dim))
         self.is_projected, self.latest_leverage = False, 0.0
         self.log_det = self.residual = 0.0
 

@@ -10,7 +10,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Floats
 from banditlab._kernels.lanes import dot
-from banditlab.oracles._fits.vectors import add_share, are_equal, zero_matrix, zeros
+from banditlab.oracles._fits.vectors import add_share, are_equal, enlarged, zeros
 
 _LEAST_SLOPE = 1e-100  # it divides a residual
 
@@ -77,10 +77,7 @@ class Tally:
         while at < self.size and not (self.rows[at, 0] == x[0] and are_equal(x, self.features(at))):
             at += 1
         if at == len(self.rows):
-            grown = zero_matrix(2 * at, dim + 2)
-            for row in range(at):
-                add_share(grown[row], 1.0, self.rows[row])
-            self.rows = grown
+            self.rows = enlarged(self.rows, 2 * at, dim + 2)
         for j in range(dim):
             self.rows[at, j] = x[j]
         self.rows[at, dim] += weight

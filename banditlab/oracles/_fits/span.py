@@ -8,20 +8,23 @@ import numpy as np
 
 from banditlab._compiler.arrays import address, as_floats, empty, uncounted
 from banditlab._compiler.classes import compiled
-from banditlab._core.problem import OutsideLayout
+from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits.fit import Fit, first, is_same, products
-from banditlab.oracles._fits.vectors import add_share, zero_matrix
+from banditlab.oracles._fits.vectors import add_share, enlarged, zero_matrix, zeros
 
 
 @compiled
 class InSpan(Fit):
-    """Outside the span G is still λI, so any question has an answer. Learning must stay inside."""
+    """Outside the span G is still λI, so any question has an answer.
+
+    Learning an x from outside adds its direction to the basis, and a feature to the inner fit.
+    """
 
     def __init__(self, arms: Floats, reg: float, new_inner: Callable[[Floats], Any]) -> None:
         basis, triangle = np.linalg.qr(arms.T)
-        self.arms, self.reg = arms, reg
+        self.arms, self.reg, self.has_grown = arms, reg, False
         self.basis, self.coordinates = (
             np.ascontiguousarray(basis.T),
             np.ascontiguousarray(triangle.T),
@@ -38,15 +41,18 @@ class InSpan(Fit):
     def residual(self) -> float:
         return float(self.inner.residual)
 
+    @inlined
+    def has_coordinates(self, arms: Floats) -> bool:
+        return is_same(arms, self.arms) and not self.has_grown
+
     def inside(self, x: Floats) -> Floats:
         return as_floats(products(self.basis, x))  # type: ignore[no-any-return]
 
     def rebuilt(self, coordinates: Floats) -> Floats:
-        x = empty(self.basis.shape[1])
-        x[:] = 0.0
+        basis = uncounted(self.basis)
+        x = zeros(basis.shape[1])
         for i in range(len(coordinates)):
-            for j in range(len(x)):
-                x[j] += coordinates[i] * self.basis[i, j]
+            add_share(x, coordinates[i], basis[i])
         return x  # type: ignore[no-any-return]
 
     def outside(self, x: Floats) -> Floats:
@@ -67,11 +73,18 @@ class InSpan(Fit):
 
     def absorb(self, x: Floats, y: float, weight: float) -> float:
         arm, rest = divmod(address(x) - address(self.arms), self.arms.strides[0])
-        if 0 <= arm < len(self.arms) and rest == 0:
+        if 0 <= arm < len(self.arms) and rest == 0 and not self.has_grown:
             return float(self.inner.absorb(uncounted(self.coordinates[arm]), y, weight))
         if math.sqrt(self.reg * self.unseen_leverage(x)) > 1e-12 * math.sqrt(dot(x, x)):
-            raise OutsideLayout
+            self.grow(x)
         return float(self.inner.absorb(self.inside(x), y, weight))
+
+    def grow(self, x: Floats) -> None:
+        rest = self.outside(as_floats(self.outside(x)))  # twice, for what rounding left inside
+        rank, dim = self.basis.shape
+        self.basis, self.has_grown = enlarged(self.basis, rank + 1, dim), True
+        add_share(self.basis[rank], 1.0 / math.sqrt(dot(rest, rest)), rest)
+        self.inner.grow()
 
     def reset(self) -> None:
         self.inner.reset()
@@ -88,17 +101,17 @@ class InSpan(Fit):
         return rows
 
     def means(self, arms: Floats) -> Any:
-        if is_same(arms, self.arms):
+        if self.has_coordinates(arms):
             return self.inner.means(uncounted(self.coordinates))
         return Fit.means(self, arms)
 
     def leverages(self, arms: Floats) -> Any:
-        if is_same(arms, self.arms):
+        if self.has_coordinates(arms):
             return self.inner.leverages(uncounted(self.coordinates))
         return Fit.leverages(self, arms)
 
     def noise_shares(self, arms: Floats) -> Any:
-        if is_same(arms, self.arms):
+        if self.has_coordinates(arms):
             return self.inner.noise_shares(uncounted(self.coordinates))
         shares = empty(len(arms))
         for arm in range(len(arms)):
@@ -112,7 +125,7 @@ class InSpan(Fit):
         )
 
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Any:
-        if is_same(arms, self.arms):
+        if self.has_coordinates(arms):
             return self.inner.upper(uncounted(self.coordinates), radius, mask, looks_ahead)
         return Fit.upper(self, arms, radius, mask, looks_ahead)
 
@@ -125,7 +138,44 @@ class InSpan(Fit):
     def times_gram(self, v: Floats) -> Floats:
         return self.rebuilt(self.inner.times_gram(self.inside(v))) + self.outside(v) * self.reg
 
-    def deviation(self, z: Floats) -> Floats:
-        if len(z):  # always; a function that only raises would have no type
-            raise OutsideLayout
-        return empty(0)  # type: ignore[no-any-return]
+    def deviation(self, z: Floats) -> Any:
+        """The very draw that a plain fit makes of z, so that a run plays as it does by hand."""
+        rank = len(self.basis)
+        learnt = zero_matrix(rank, rank)  # the inner G, less λI
+        for i in range(rank):
+            learnt[i, i] = 1.0
+            column = self.inner.times_gram(as_floats(learnt[i]))
+            learnt[i, i] = -self.reg
+            add_share(learnt[i], 1.0, column)
+        return _divide_by_root(z, self.reg, self.basis, learnt)
+
+
+def _divide_by_root(z: Floats, reg: float, basis: Floats, learnt: Floats) -> Any:
+    """R⁻¹z, where R is the upper Cholesky root of λI + BᵀSB, in O(dK²). It uses up S, `learnt`.
+
+    Right of the diagonal, R's row j is uⱼᵀB. Eliminating it leaves the same form, with S − uⱼuⱼᵀ.
+    """
+    rank, dim = basis.shape
+    columns, u, diagonal = zero_matrix(dim, rank), zero_matrix(dim, rank), empty(dim)
+    for j in range(dim):
+        for i in range(rank):
+            columns[j, i] = basis[i, j]
+        diagonal[j] = _eliminate(learnt, reg, columns[j], u[j])
+    theta, later = empty(dim), zeros(rank)
+    for j in range(dim - 1, -1, -1):
+        theta[j] = (z[j] - dot(u[j], later)) / diagonal[j]
+        add_share(later, theta[j], columns[j])
+    return theta
+
+
+@kernel
+def _eliminate(learnt: Floats, reg: float, column: Floats, u: Floats) -> float:
+    """Sets u, and returns R's diagonal entry."""
+    for i in range(len(u)):
+        u[i] = dot(learnt[i], column)
+    diagonal = math.sqrt(reg + max(dot(u, column), 0.0))
+    for i in range(len(u)):
+        u[i] /= diagonal
+    for i in range(len(u)):
+        add_share(learnt[i], -u[i], u)
+    return diagonal

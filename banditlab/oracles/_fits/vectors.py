@@ -18,6 +18,21 @@ def zero_matrix(rows: int, columns: int) -> Any:
     return zeros(rows * columns).reshape(rows, columns)
 
 
+def lengthened(values: Floats, count: int) -> Any:
+    """A copy, with zeros after it."""
+    longer = zeros(count)
+    add_share(longer, 1.0, values)
+    return longer
+
+
+def enlarged(matrix: Floats, rows: int, columns: int) -> Any:
+    """A copy, with zeros below it and to its right."""
+    larger = zero_matrix(rows, columns)
+    for row in range(len(matrix)):
+        add_share(larger[row], 1.0, matrix[row])
+    return larger
+
+
 @kernel
 def add_share(total: Floats, share: float, part: Floats) -> None:
     """total += share · part."""
