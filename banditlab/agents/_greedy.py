@@ -7,6 +7,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Floats
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.oracles._oracle import Oracle
+from banditlab.oracles._ridge import is_ridge
 from banditlab.oracles._starting import has
 
 
@@ -27,5 +28,5 @@ class Greedy(OracleAgent):
     def _plays_ball(self) -> bool:
         """Forward's and SeqSEW's forecasts are not x·coef. A user's are taken to be."""
         if isinstance(self.oracle, Oracle):
-            return self._is_on_ridge()
+            return is_ridge(self.oracle)
         return has(getattr(self, "model", None), "coef")

@@ -70,6 +70,3 @@ class OracleAgent(InformedAgent):
     @property
     def assumed_link(self) -> str:
         return getattr(self.oracle, "assumed_link", "identity")
-
-    def _is_on_ridge(self) -> bool:
-        return isinstance(self.oracle, Ridge) and self.oracle._is_as_built()

@@ -7,7 +7,7 @@ from banditlab._compiler.arrays import as_floats, empty
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
 from banditlab.agents._choice import largest_available
-from banditlab.agents._confidence.ellipsoid import Ellipsoid
+from banditlab.agents._confidence.ellipsoid import TightEllipsoid
 from banditlab.agents._oracle_agent import InformedAgent
 from banditlab.oracles._oracle import check_reg
 from banditlab.oracles._ridge import Ridge
@@ -30,7 +30,7 @@ class RidgeAgent(InformedAgent):
         for fact in ("noise_std", "theta_norm"):
             stated(self._problem, fact)
         self.model: Any = Ridge(self.reg).start(self._problem, seed)
-        self._ellipsoid = Ellipsoid(self.model, self.delta, is_tight=True)
+        self._ellipsoid = TightEllipsoid(self.model, self._problem, self.delta)
         return self
 
     def interval(self, arms: Floats) -> Any:

@@ -14,7 +14,15 @@ from banditlab._core.problem import Problem, layout_of, or_nan, stated
 from banditlab._core.validate import Bools, Floats, number
 from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits import new_fit
-from banditlab.oracles._oracle import Oracle, check_reg, checked, learn_each, matched_reg
+from banditlab.oracles._oracle import (
+    Oracle,
+    check_reg,
+    check_upper,
+    checked,
+    learn_each,
+    matched_reg,
+    scaled_widths,
+)
 
 LEADING_TERM_DELTA = 0.05
 # Taking something out of G may leave this share of it in a direction, and so about six digits.
@@ -121,14 +129,17 @@ class LinearOracle(Oracle):
         arms = self._layout and self._layout.arms  # the fast paths know them by their address
         return faithful_copy(self, {id(arms): arms})
 
+    def interval(self, arms: Floats, radius: Any) -> tuple[Floats, Floats]:
+        """Centres and half-widths: `predict(arms)` and `radius * width(arms)`."""
+        return self.predict(arms), scaled_widths(self, arms, radius)  # type: ignore[attr-defined]
+
     def upper(self, arms: Floats, radius: Any, mask: Bools) -> Any:
         """`predict(arms) + radius * width(arms)`, for one radius or one for each arm.
 
         It is exact for each available arm that is highest, or tied for that. Any other may get a
         number that is too high, but still below theirs, which saves taking its width.
         """
-        if len(mask) != len(arms) or not has_items(radius, len(arms)):
-            raise ValueError("upper needs a flag for each arm, and one radius or one for each")
+        check_upper(arms, radius, mask)
         return self._fit.upper(checked(arms, self.dim), radius, as_flags(mask), self._looks_ahead)
 
     def norms(self, arms: Floats) -> Any:

@@ -4,15 +4,26 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
+from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, layout_of
-from banditlab._core.validate import Floats, flag
+from banditlab._core.validate import Bools, Floats, flag
 from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits import new_fit
+from banditlab.oracles._fits.fit import add_widths
 from banditlab.oracles._fits.least_squares import LeastSquares
-from banditlab.oracles._fits.logistic import Exact, OnePass, probability_of
+from banditlab.oracles._fits.logistic import Exact, OnePass, as_probabilities, probability_of
+from banditlab.oracles._fits.vectors import add_share
 from banditlab.oracles._gaussian import GaussianBelief
-from banditlab.oracles._oracle import Oracle, check_reg, checked, learn_each, matched_reg
+from banditlab.oracles._oracle import (
+    Oracle,
+    check_reg,
+    check_upper,
+    checked,
+    learn_each,
+    matched_reg,
+    scaled_widths,
+)
 
 
 @compiled
@@ -84,6 +95,21 @@ class Logistic(GaussianBelief, Oracle):
         if weight > 0.0:
             self._learner.add(x, y, weight)
 
+    def interval(self, arms: Floats, radius: Any) -> tuple[Floats, Floats]:
+        """Centres and half-widths, as probabilities, of the logits x·θ̂ ± radius·width."""
+        half_widths = scaled_widths(self, arms, radius)
+        lower = self._logits(as_floats(arms))
+        upper = lower + half_widths
+        add_share(lower, -1.0, half_widths)
+        return as_probabilities(lower, upper)
+
+    def upper(self, arms: Floats, radius: Any, mask: Bools) -> Any:
+        """x·θ̂ + radius·width. Logits rank even the arms whose probabilities all round to 1."""
+        check_upper(arms, radius, mask)
+        logits = self._logits(arms)
+        add_widths(logits, self._fit.leverages(checked(arms, self.dim)), radius, False)
+        return logits
+
     def _logits(self, arms: Floats) -> Any:
         return self._fit.means(checked(arms, self.dim))
 
@@ -91,6 +117,10 @@ class Logistic(GaussianBelief, Oracle):
     def coef(self) -> Any:
         """The estimate of θ."""
         return self._fit.coef()
+
+    def _cannot_serve(self) -> set[str]:
+        """Its `interval` goes round `predict` too."""
+        return super()._cannot_serve() | (set() if self._is_as_built() else {"interval"})
 
 
 def _check_reward(y: float) -> None:

@@ -5,6 +5,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from banditlab._compiler.arrays import as_floats, has_items, item
 from banditlab._compiler.classes import start_on_a_copy
 from banditlab._compiler.faces import Model as Model
@@ -12,7 +14,7 @@ from banditlab._compiler.instances import class_of
 from banditlab._compiler.routines import is_ours
 from banditlab._core.component import Component
 from banditlab._core.problem import Problem, stated
-from banditlab._core.validate import Floats, Ints, number, one_of
+from banditlab._core.validate import Bools, Floats, Ints, number, one_of
 
 _RULE = ("start", "learn", "predict", "width", "sample")
 Curves = dict[str, tuple[str, Floats]]  # by column: a theorem's name, and its value at checkpoints
@@ -86,6 +88,18 @@ def learn_each(model: Any, x: Any, y: Any, weight: Any) -> None:
             raise ValueError("learn needs a target and a weight for each row")
         for row in range(len(x)):
             model._learn_one(features[row], float(y[row]), item(weight, row))
+
+
+def scaled_widths(model: Any, arms: Floats, radius: Any) -> Any:
+    half_widths = radius * model.width(arms)
+    if np.shape(half_widths) != (len(arms),):
+        raise ValueError("interval needs (K, d) arms, and one radius or one for each")
+    return half_widths
+
+
+def check_upper(arms: Floats, radius: Any, mask: Bools) -> None:
+    if len(mask) != len(arms) or not has_items(radius, len(arms)):
+        raise ValueError("upper needs a flag for each arm, and one radius or one for each")
 
 
 def checked(x: Any, dim: int) -> Floats:

@@ -1,7 +1,7 @@
 """Online ridge regression."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeGuard
 
 import numpy as np
 
@@ -70,3 +70,13 @@ class Ridge(GaussianBelief, LinearOracle):
             leading = _theorems.ridge_leading_term(stream.round, dim=self.dim, **sizes, **noise)
             curves["leading_term"] = f"leading term only, δ = {LEADING_TERM_DELTA}", leading
         return curves
+
+
+def is_ridge(oracle: object) -> TypeGuard[Ridge]:
+    """Whether it predicts x·coef, with the width of `gram`: a subclass may have changed that."""
+    return isinstance(oracle, Ridge) and oracle._is_as_built()
+
+
+def is_plain_ridge(oracle: object) -> bool:
+    """With no discount and no max_norm."""
+    return is_ridge(oracle) and oracle._is_plain()

@@ -139,3 +139,35 @@ def test_a_narrow_prior_is_warned_of_once_and_auto_cures_it():
 def test_refusals(agent, cause):
     with pytest.raises(ValueError, match=cause):
         bl.compare(FIXED, bl.parse(agent))
+
+
+def overriding(oracle, name):
+    """A subclass whose `predict` or `width` is the last feature."""
+    return type("Own", (oracle,), {name: lambda self, x: np.asarray(x)[..., -1]})()
+
+
+@pytest.mark.parametrize("oracle", [bl.Ridge, bl.Forward, bl.Logistic])
+@pytest.mark.parametrize("name", ["predict", "width"])
+def test_linucb_uses_a_subclasss_own_method(oracle, name):
+    arms = np.array([[1.0, 0.0], [0.0, 0.5]])
+    policy = bl.LinUCB(overriding(oracle, name), alpha=0.1).start(bl.Problem(2, theta_norm=1))
+    assert policy.interval(arms)[name == "width"] == pytest.approx(
+        [0, 0.05 if name == "width" else 0.5]
+    )
+    assert policy.choose(arms) == 1
+
+
+def test_thompson_uses_a_subclasss_own_sample():
+    own = type("Own", (bl.Ridge,), {"sample": lambda self, rng: np.arange(5.0)})
+    assert list(bl.Thompson(own()).start(FIXED.problem).scores(np.eye(5))) == [0, 1, 2, 3, 4]
+
+
+def test_oful_takes_a_new_model_only_if_its_ellipsoid_is_that_models():
+    policy = bl.OFUL(radius="tight").start(FIXED.problem)
+    with pytest.raises(ValueError, match="start a new policy"):
+        policy.model = overriding(bl.Ridge, "predict").start(FIXED.problem)
+    with pytest.raises(ValueError, match="one radius"):
+        policy.model = bl.Ridge(discount=0.9).start(FIXED.problem)
+    policy.model = bl.Forward().start(FIXED.problem)
+    expected = bl.OFULf(radius="tight").start(FIXED.problem)
+    assert list(policy.scores(np.eye(5))) == list(expected.scores(np.eye(5)))

@@ -1,1 +1,1 @@
-"""OFUL's confidence sets. Each has `interval(arms)`, `upper(arms, mask)` and `learn(x, reward)`."""
+"""OFUL's confidence sets. `base.py` says what each one states, and `kinds.py` lists them."""

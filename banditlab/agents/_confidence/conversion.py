@@ -7,21 +7,26 @@ from banditlab._compiler.arrays import as_number, lent
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
-from banditlab.oracles._ridge import Ridge
+from banditlab.agents._confidence.base import ConfidenceSet
+from banditlab.oracles._ridge import Ridge, is_ridge
 
 _RIDGE = Ridge(1.0)
 
 
-class _AroundRidge:
+class _AroundRidge(ConfidenceSet):
     radius: Any
+
+    @classmethod
+    def plays_ball(cls, oracle: Any) -> bool:
+        return is_ridge(oracle)
 
     def __init__(self, model: Any, problem: Problem, delta: float) -> None:
         self.model, self.ridge, self.delta = model, _RIDGE.start(problem), delta
         self.noise_std, self.theta_norm = self.ridge.noise_std, self.ridge.theta_norm
         self.forecast_loss = 0.0
 
-    def interval(self, arms: Floats) -> tuple[Floats, Floats]:
-        return self.ridge.predict(arms), self.radius() * self.ridge.width(arms)
+    def interval(self, arms: Floats) -> Any:
+        return self.ridge.interval(arms, self.radius())
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
         return self.ridge.upper(arms, self.radius(), mask)
@@ -44,6 +49,8 @@ class LikelihoodRatio(_AroundRidge):
     it narrower.
     """
 
+    name = "likelihood_ratio"
+
     def radius(self) -> float:
         slack = self.theta_norm**2 - 2 * self.noise_std**2 * math.log(self.delta)
         return math.sqrt(max(self.forecast_loss - self.ridge._least_loss + slack, 0.0))
@@ -59,6 +66,10 @@ class RegretConversion(_AroundRidge):
 
     The ridge learns the forecasts, so its least loss is ‖θ̂‖² + Σ(ŷ − θ̂·x)².
     """
+
+    name = "regret_bound"
+    needed_methods = ("regret_bound",)
+    largest_delta = 0.25
 
     def radius(self) -> float:
         bound, sigma = as_number(self.model.regret_bound()), self.noise_std

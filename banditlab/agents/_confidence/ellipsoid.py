@@ -3,16 +3,16 @@
 import math
 from typing import Any
 
+from banditlab import bounds
 from banditlab._compiler.classes import compiled
+from banditlab._compiler.faces import never_compiled
 from banditlab._core.formulas import log_volume, noise_radius
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
-
-
-def ellipsoid_around(model: Any, delta: float, *, is_tight: bool) -> Any:
-    if model.discount < 1 or (is_tight and model._looks_ahead):
-        return FromMoments(model, delta, is_tight)
-    return (ForwardEllipsoid if model._looks_ahead else Ellipsoid)(model, delta, is_tight)
+from banditlab.agents._confidence.base import ConfidenceSet
+from banditlab.oracles._forward import Forward
+from banditlab.oracles._linear import LinearOracle
+from banditlab.oracles._ridge import is_ridge
 
 
 def facts_for_bound(model: Any, problem: Problem, delta: float) -> dict[str, Any] | None:
@@ -26,20 +26,46 @@ def facts_for_bound(model: Any, problem: Problem, delta: float) -> dict[str, Any
     return sizes | {"noise_std": sigma, "theta_norm": norm, "delta": delta}
 
 
+def ridge_bound(
+    model: Any, delta: float, rounds: Any, problem: Problem
+) -> tuple[str, Floats] | None:
+    """For any set that is never wider than the paper's ellipsoid."""
+    if not (facts := facts_for_bound(model, problem, delta)):
+        return None
+    largest_mean = facts["arm_norm"] * problem.theta_norm
+    if largest_mean <= 1 <= facts["reg"] ** 0.5 * facts["theta_norm"]:
+        return "OFUL bound, bounded rewards", bounds.oful_bounded_rewards(rounds, **facts)
+    return "OFUL bound", bounds.oful(rounds, **facts)
+
+
 @compiled
-class Ellipsoid:
+class PaperEllipsoid(ConfidenceSet):
     """The prediction ± radius·width."""
 
-    def __init__(self, model: Any, delta: float, is_tight: bool) -> None:
-        self.model, self.is_tight, self.log_odds = model, is_tight, -math.log(delta)
+    name = "paper"
+    refusal = "needs Ridge or Forward with reg above 0, not {oracle}; use radius='likelihood_ratio'"
+    takes_a_new_model = True
+
+    @classmethod
+    def suits(cls, oracle: Any) -> bool:
+        return isinstance(oracle, LinearOracle) and oracle._is_as_built() and oracle.reg != 0
+
+    @classmethod
+    def plays_ball(cls, oracle: Any) -> bool:
+        return is_ridge(oracle) and oracle.discount == 1
+
+    @classmethod
+    def keeps_promise(cls, oracle: Any, theta_norm: float) -> bool:
+        """That of `Ridge(max_norm)` is centred in a ball that must hold θ."""
+        return bool((oracle._ball() or math.inf) >= theta_norm)
+
+    def __init__(self, model: Any, problem: Problem, delta: float) -> None:
+        self.model, self.delta, self.log_odds = model, delta, -math.log(delta)
         self.dim, self.reg, self.discount = model.dim, model.reg, model.discount
         self.noise_std, self.theta_norm = model.noise_std, model.theta_norm
         self.looks_ahead = model._looks_ahead
 
     def radius(self, arms: Floats) -> Any:
-        if self.is_tight:
-            noise = self.noise_std**2 * (self.model.log_det + 2.0 * self.log_odds)
-            return math.sqrt(self.reg * self.theta_norm**2 + noise)
         return self.paper_radius(self.model._largest_norm)
 
     def paper_radius(self, max_norm: float) -> Any:
@@ -50,8 +76,8 @@ class Ellipsoid:
         noise = noise_radius(volume, self.noise_std, self.log_odds)
         return math.sqrt(self.reg) * self.theta_norm + noise
 
-    def interval(self, arms: Floats) -> tuple[Floats, Floats]:
-        return self.model.predict(arms), self.radius(arms) * self.model.width(arms)
+    def interval(self, arms: Floats) -> Any:
+        return self.model.interval(arms, self.radius(arms))
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
         return self.model.upper(arms, self.radius(arms), mask)
@@ -64,24 +90,47 @@ class Ellipsoid:
     def learn(self, x: Floats, reward: float) -> None:
         self.model.learn(x, reward)
 
+    @never_compiled
+    def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:
+        return ridge_bound(self.model, self.delta, rounds, problem)
+
 
 @compiled
-class ForwardEllipsoid(Ellipsoid):
+class TightEllipsoid(PaperEllipsoid):
+    name = "tight"
+
+    def radius(self, arms: Floats) -> Any:
+        """√(λS² + σ²·(ln det(G/λ) + 2·ln(1/δ)))."""
+        noise = self.noise_std**2 * (self.model.log_det + 2.0 * self.log_odds)
+        return math.sqrt(self.reg * self.theta_norm**2 + noise)
+
+
+@compiled
+class ForwardEllipsoid(PaperEllipsoid):
+    @classmethod
+    def suits(cls, oracle: Any) -> bool:
+        return super().suits(oracle) and isinstance(oracle, Forward)
+
     def radius(self, arms: Floats) -> Any:
         """(√λ + ‖x‖)·S + ρ(max(X, ‖x‖)), for each arm."""
         max_norm, radii = self.model._largest_norm, self.model.norms(arms)
         shared = self.paper_radius(max_norm)
         for arm in range(len(radii)):
             norm = radii[arm]
-            radii[arm] = (
-                self.paper_radius(norm) if norm > max_norm else shared
-            ) + norm * self.theta_norm
+            own = self.paper_radius(norm) if norm > max_norm else shared
+            radii[arm] = own + norm * self.theta_norm
         return radii
 
+    @never_compiled
+    def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:
+        facts = facts_for_bound(self.model, problem, self.delta)
+        return ("OFUL^f bound", bounds.oful_forward(rounds, **facts)) if facts else None
 
-@compiled
-class FromMoments(Ellipsoid):
+
+class _FromMoments(PaperEllipsoid):
     """Ridge's m ± radius·√v, and what follows from that for forward. Undiscounted, v is w."""
+
+    bound = ConfidenceSet.bound
 
     def interval(self, arms: Floats) -> tuple[Floats, Floats]:
         m, w = self.model._moments(arms)
@@ -97,3 +146,21 @@ class FromMoments(Ellipsoid):
     def upper(self, arms: Floats, mask: Bools) -> Any:
         centres, half_widths = self.interval(arms)
         return centres + half_widths
+
+
+@compiled
+class TightForwardEllipsoid(_FromMoments, TightEllipsoid):
+    @classmethod
+    def suits(cls, oracle: Any) -> bool:
+        return ForwardEllipsoid.suits(oracle)
+
+
+@compiled
+class DiscountedEllipsoid(_FromMoments):
+    @classmethod
+    def suits(cls, oracle: Any) -> bool:
+        return super().suits(oracle) and oracle.discount < 1
+
+    @classmethod
+    def promised_coverage(cls, delta: float) -> None:
+        return None

@@ -7,27 +7,36 @@ import numpy as np
 
 from banditlab._compiler.arrays import as_floats, uncounted
 from banditlab._compiler.classes import compiled
-from banditlab._core.problem import Problem
-from banditlab._core.validate import Bools, Floats
+from banditlab._compiler.faces import never_compiled
+from banditlab._core.problem import Problem, unrotated
+from banditlab._core.validate import Bools, Floats, number
+from banditlab.agents._confidence.base import ConfidenceSet
+from banditlab.agents._confidence.ellipsoid import PaperEllipsoid
 from banditlab.oracles._fits.discount import fade_and_add
-from banditlab.oracles._ridge import Ridge
+from banditlab.oracles._ridge import Ridge, is_plain_ridge
 
 
 @compiled
-class Frozen:
+class Frozen(ConfidenceSet):
     """θ̂, G and β stay as they are until det G has grown by a factor of 1 + C.
 
     What was seen since then waits as a triangular root, whose d rows stand for all of it.
     """
 
+    @classmethod
+    def check(cls, live: type[ConfidenceSet], oracle: Any, growth: float) -> None:
+        number("switch_after", growth, above=0)
+        if not (is_plain_ridge(oracle) and issubclass(live, PaperEllipsoid)):
+            raise ValueError("switch_after needs a plain Ridge, and radius='paper' or 'tight'")
+
     def __init__(self, live: Any, problem: Problem, growth: float) -> None:
-        self.live, self.frozen = live, Ridge(live.reg).start(problem)
-        self.log_growth, self.dim = math.log1p(growth), problem.dim
+        self.live, self.frozen = live, Ridge(live.reg).start(unrotated(problem))
+        self.growth, self.log_growth, self.dim = growth, math.log1p(growth), problem.dim
         self.waiting, self.row = np.zeros((self.dim, self.dim + 1)), np.zeros(self.dim + 1)
         self.radius = live.radius(self.waiting)
 
-    def interval(self, arms: Floats) -> tuple[Floats, Floats]:
-        return self.frozen.predict(arms), self.radius * self.frozen.width(arms)
+    def interval(self, arms: Floats) -> Any:
+        return self.frozen.interval(arms, self.radius)
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
         return self.frozen.upper(arms, self.radius, mask)
@@ -44,3 +53,10 @@ class Frozen:
                 self.frozen.learn(uncounted(self.waiting[i][: self.dim]), self.waiting[i, self.dim])
                 self.waiting[i][:] = 0.0
         self.radius = self.live.radius(self.waiting)  # on ridge, any arms will do
+
+    @never_compiled
+    def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:
+        if not (found := self.live.bound(rounds, problem)):
+            return None
+        name, curve = found
+        return f"{name}, rare switching", (1 + self.growth) ** 0.5 * curve

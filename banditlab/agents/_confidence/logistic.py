@@ -3,28 +3,27 @@
 import math
 from typing import Any
 
-from banditlab._compiler.arrays import as_floats, empty, lent
+from banditlab._compiler.arrays import as_floats, lent
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
 from banditlab._kernels.lanes import dot
+from banditlab.agents._confidence.base import ConfidenceSet
 from banditlab.agents._confidence.level_set import LevelSet
-from banditlab.oracles._fits.logistic import log_loss, probability_of
+from banditlab.oracles._fits.logistic import as_probabilities, log_loss
+from banditlab.oracles._logistic import Logistic
 
 
-def as_probabilities(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
-    """The centres and half-widths of intervals whose ends are given as logits."""
-    centres, half_widths = empty(len(lower)), empty(len(lower))
-    for arm in range(len(lower)):
-        low, high = probability_of(lower[arm]), probability_of(upper[arm])
-        centres[arm], half_widths[arm] = (high + low) / 2, (high - low) / 2
-    return centres, half_widths
-
-
-class _BelowLimit:
+class _BelowLimit(ConfidenceSet):
     """An empty set means that S or the model is wrong. The oracle's predictions then stand in."""
 
+    refusal = "needs Logistic, not {oracle}"
+    needed_facts = ("theta_norm",)
     limit: Any
+
+    @classmethod
+    def suits(cls, oracle: Any) -> bool:
+        return isinstance(oracle, Logistic)
 
     def __init__(self, model: Any, problem: Problem, delta: float) -> None:
         self.model, self.dim, self.log_odds = model, problem.dim, -math.log(delta)
@@ -60,6 +59,8 @@ class _BelowLimit:
 class LogisticLikelihoodRatio(_BelowLimit):
     """After Emmenegger, Mutný and Krause (2023). It holds for any forecasts."""
 
+    name = "likelihood_ratio"
+
     def limit(self) -> float:
         return self.forecast_loss + self.log_odds
 
@@ -67,6 +68,8 @@ class LogisticLikelihoodRatio(_BelowLimit):
 @compiled
 class OFUGLB(_BelowLimit):
     """Lee, Yun and Jun (2024). Their arms have X = 1; longer ones scale S."""
+
+    name = "ofuglb"
 
     def limit(self) -> Any:
         reach = self.theta_norm * self.arm_norm

@@ -8,18 +8,28 @@ import math
 from typing import Any
 
 from banditlab._compiler.classes import compiled
+from banditlab._compiler.faces import never_compiled
 from banditlab._compiler.jit import kernel
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
-from banditlab.oracles._ridge import Ridge
+from banditlab.agents._confidence.base import ConfidenceSet
+from banditlab.agents._confidence.ellipsoid import ridge_bound
+from banditlab.oracles._ridge import Ridge, is_plain_ridge
 
 _MULTIPLES = (4, 16, 64)  # of λ, whose own ellipsoid is the tight one
 
 
 @compiled
-class Mixture:
+class Mixture(ConfidenceSet):
+    name = "mixture"
+    refusal = "needs a plain Ridge, not {oracle}"
+
+    @classmethod
+    def suits(cls, oracle: Any) -> bool:
+        return is_plain_ridge(oracle)
+
     def __init__(self, model: Any, problem: Problem, delta: float) -> None:
-        self.model, self.log_odds = model, -math.log(delta)
+        self.model, self.delta, self.log_odds = model, delta, -math.log(delta)
         self.others = [Ridge(multiple * model.reg).start(problem) for multiple in _MULTIPLES]
         self.noise_std, self.theta_norm = model.noise_std, model.theta_norm
 
@@ -58,6 +68,10 @@ class Mixture:
         self.model.learn(x, reward)
         for ridge in self.others:
             ridge.learn(x, reward)
+
+    @never_compiled
+    def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:
+        return ridge_bound(self.model, self.delta, rounds, problem)
 
 
 @kernel

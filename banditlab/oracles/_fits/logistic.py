@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.arrays import uncounted
+from banditlab._compiler.arrays import empty, uncounted
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Floats
@@ -18,6 +18,15 @@ _LEAST_SLOPE = 1e-100  # it divides a residual
 @inlined
 def probability_of(logit: float) -> float:
     return 1.0 / (1.0 + math.exp(-logit))
+
+
+def as_probabilities(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """The centres and half-widths of intervals whose ends are given as logits."""
+    centres, half_widths = empty(len(lower)), empty(len(lower))
+    for arm in range(len(lower)):
+        low, high = probability_of(lower[arm]), probability_of(upper[arm])
+        centres[arm], half_widths[arm] = (high + low) / 2, (high - low) / 2
+    return centres, half_widths
 
 
 @inlined

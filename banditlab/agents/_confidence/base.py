@@ -1,0 +1,43 @@
+"""What a confidence set states of itself."""
+
+from typing import Any, ClassVar
+
+from banditlab._compiler.faces import never_compiled
+from banditlab._core.problem import Problem
+from banditlab._core.validate import Floats
+
+
+class ConfidenceSet:
+    """Made from (model, problem, δ). It has `interval(arms)`, `upper(arms, mask)` and `learn`.
+
+    The class methods are asked of an oracle, before there is a model.
+    """
+
+    name: ClassVar[str]  # OFUL's `radius`
+    refusal: ClassVar[str]  # for an {oracle} that it does not suit
+    needed_facts: ClassVar[tuple[str, ...]] = ("noise_std", "theta_norm")
+    needed_methods: ClassVar[tuple[str, ...]] = ()
+    largest_delta: ClassVar[float] = 1.0
+    takes_a_new_model: ClassVar[bool] = False  # only if it keeps no history of its own
+
+    @classmethod
+    def suits(cls, oracle: Any) -> bool:
+        return True
+
+    @classmethod
+    def plays_ball(cls, oracle: Any) -> bool:
+        """Whether `ellipsoid()` gives a centre, G and radius that are the whole set."""
+        return False
+
+    @classmethod
+    def promised_coverage(cls, delta: float) -> float | None:
+        return 1 - delta
+
+    @classmethod
+    def keeps_promise(cls, oracle: Any, theta_norm: float) -> bool:
+        return True
+
+    @never_compiled
+    def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:
+        """On the pseudo-regret of playing its highest upper end."""
+        return None
