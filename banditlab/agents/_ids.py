@@ -13,7 +13,7 @@ from banditlab._core.validate import Bools, Floats, one_of
 from banditlab.agents._choice import largest_available, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._fits.fit import products
-from banditlab.oracles._fits.vectors import zeros
+from banditlab.oracles._fits.vectors import add_share, zeros
 
 
 @compiled
@@ -47,9 +47,7 @@ class IDS(RidgeAgent):
     def probabilities(self, arms: Floats, mask: Bools) -> Any:
         """If several arms have the highest upper bound, each is the target in equal share."""
         upper, widths = self.model.predict(arms), self.model.width(arms)
-        radius = self._ellipsoid.radius(arms)
-        for arm in range(len(arms)):
-            upper[arm] += radius * widths[arm]
+        add_share(upper, self._ellipsoid.radius(arms), widths)
         targets, chances = shares_of_best(as_floats(upper), mask), zeros(len(arms))
         gaps = self._gaps(arms, mask, upper, widths)
         for target in range(len(arms)):
@@ -59,6 +57,7 @@ class IDS(RidgeAgent):
         return chances
 
     def _gaps(self, arms: Floats, mask: Bools, upper: Floats, widths: Floats) -> Any:
+        """Δ̄, or the highest upper bound less each arm's lower bound."""
         gaps, radius = empty(len(arms)), self._ellipsoid.radius(arms)
         highest = largest_available(upper, mask)
         for arm in range(len(arms)):
@@ -69,17 +68,21 @@ class IDS(RidgeAgent):
         return gaps
 
     def _gains(self, arms: Floats, widths: Floats, target: int) -> Any:
-        """ln((1 + w)/(1 + w − s)), where s is the part of w that lies along the target, or all."""
-        gains = (
-            products(arms, self.model.solve(arms[target]))
-            if self._is_directed
-            else zeros(len(arms))
-        )
+        """ln(1 + w), unless they are directed."""
+        if self._is_directed and widths[target] > 0.0:
+            return self._gains_about(target, arms, widths)
+        gains = empty(len(arms))
         for arm in range(len(arms)):
-            along = leverage = widths[arm] ** 2
-            if self._is_directed and widths[target] > 0.0:
-                along = min((gains[arm] / widths[target]) ** 2, leverage)
-            gains[arm] = math.log1p(along / (1.0 + (leverage - along)))
+            gains[arm] = math.log1p(widths[arm] ** 2)
+        return gains
+
+    def _gains_about(self, target: int, arms: Floats, widths: Floats) -> Any:
+        """ln((1 + w)/(1 + w − s)), where s is the part of w that lies along the target."""
+        cross, gains = products(arms, self.model.solve(arms[target])), empty(len(arms))
+        for arm in range(len(arms)):
+            w = widths[arm] ** 2
+            s = min((cross[arm] / widths[target]) ** 2, w)
+            gains[arm] = math.log1p(s / (1.0 + (w - s)))
         return gains
 
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from banditlab._compiler.arrays import empty
 from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import inlined
 from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, number, whole
@@ -63,14 +64,19 @@ class LinIMED(RidgeAgent):
         best, widest_gap = largest_available(values, mask), _TINY
         for arm in range(len(arms)):
             widest_gap = max(widest_gap, best - values[arm] if mask[arm] else 0.0)
-        cap = (
-            math.log(self.cap) - 2 * math.log(widest_gap) if self.version == 3 else self._fixed_cap
-        )
+        cap = self._fixed_cap
+        if self.version == 3:
+            cap = math.log(self.cap) - 2 * math.log(widest_gap)
         scores = empty(len(arms))
         for arm in range(len(arms)):
-            gap, variance = best - values[arm], max(bonuses[arm] ** 2, _TINY)
-            if gap <= TIE * abs(best):
-                scores[arm] = -min(-math.log(variance), cap)
-            else:
-                scores[arm] = math.log(variance) - min(gap**2, _HUGE * variance) / variance
+            scores[arm] = -_index(best, values[arm], bonuses[arm], cap)
         return scores
+
+
+@inlined
+def _index(best: float, value: float, bonus: float, cap: float) -> float:
+    """Δ²/(β²w) − ln(β²w). A leader has no gap, and its index is capped."""
+    gap, variance = best - value, max(bonus**2, _TINY)
+    if gap <= TIE * abs(best):
+        return min(-math.log(variance), cap)
+    return min(gap**2, _HUGE * variance) / variance - math.log(variance)

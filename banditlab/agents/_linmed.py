@@ -64,11 +64,9 @@ class LinMED(InformedAgent):
 
     def probabilities(self, arms: Floats, mask: Bools) -> Any:
         """If several arms lead, each does so in equal share."""
-        leaders, chances = (
-            shares_of_best(as_floats(self.model.predict(arms)), mask),
-            zeros(len(arms)),
-        )
-        widths = as_floats(self.model.width(arms))
+        leaders = shares_of_best(as_floats(self.model.predict(arms)), mask)
+        widths, chances = as_floats(self.model.width(arms)), zeros(len(arms))
+        # While some arm's w exceeds 1, half of the chances go to the widest.
         forced = 0.5 if largest_available(widths, mask) > 1.0 + TIE else 0.0
         add_share(chances, forced, shares_of_best(widths, mask))
         for leader in range(len(arms)):
@@ -81,6 +79,7 @@ class LinMED(InformedAgent):
         self.model.learn(x, reward)
 
     def _around(self, arms: Floats, mask: Bools, leader: int) -> Any:
+        """Chances in proportion to f·(α_opt·design + α_emp·leader + the rest·uniform)."""
         roots = self._roots_of_weights(arms, mask, leader)
         chances, mass = self._design.weights(arms, roots), 0.0
         uniform = max(1.0 - self.leader_share - self.design_share, 0.0) / count_of(mask)
