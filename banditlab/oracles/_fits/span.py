@@ -10,7 +10,7 @@ from banditlab._compiler.arrays import address, as_floats, empty, uncounted
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Bools, Floats
-from banditlab._kernels.lanes import dot
+from banditlab._kernels.lanes import LANES, add_scaled, dot, load, padded, store, zero_lanes
 from banditlab.oracles._fits.fit import Fit, first, is_same, products
 from banditlab.oracles._fits.vectors import add_share, enlarged, zero_matrix, zeros
 
@@ -141,41 +141,43 @@ class InSpan(Fit):
     def deviation(self, z: Floats) -> Any:
         """The very draw that a plain fit makes of z, so that a run plays as it does by hand."""
         rank = len(self.basis)
-        learnt = zero_matrix(rank, rank)  # the inner G, less λI
+        learnt = zero_matrix(rank, padded(rank))  # the inner G, less λI
         for i in range(rank):
             learnt[i, i] = 1.0
-            column = self.inner.times_gram(as_floats(learnt[i]))
+            column = self.inner.times_gram(as_floats(learnt[i][:rank]))
             learnt[i, i] = -self.reg
             add_share(learnt[i], 1.0, column)
-        return _divide_by_root(z, self.reg, self.basis, learnt)
-
-
-def _divide_by_root(z: Floats, reg: float, basis: Floats, learnt: Floats) -> Any:
-    """R⁻¹z, where R is the upper Cholesky root of λI + BᵀSB, in O(dK²). It uses up S, `learnt`.
-
-    Right of the diagonal, R's row j is uⱼᵀB. Eliminating it leaves the same form, with S − uⱼuⱼᵀ.
-    """
-    rank, dim = basis.shape
-    columns, u, diagonal = zero_matrix(dim, rank), zero_matrix(dim, rank), empty(dim)
-    for j in range(dim):
-        for i in range(rank):
-            columns[j, i] = basis[i, j]
-        diagonal[j] = _eliminate(learnt, reg, columns[j], u[j])
-    theta, later = empty(dim), zeros(rank)
-    for j in range(dim - 1, -1, -1):
-        theta[j] = (z[j] - dot(u[j], later)) / diagonal[j]
-        add_share(later, theta[j], columns[j])
-    return theta
+        theta = first(z, len(z))
+        rows, column = zero_matrix(len(z), padded(rank)), zeros(padded(rank))
+        _divide_by_root(theta, self.reg, self.basis, learnt, rows, column)
+        return theta
 
 
 @kernel
-def _eliminate(learnt: Floats, reg: float, column: Floats, u: Floats) -> float:
-    """Sets u, and returns R's diagonal entry."""
-    for i in range(len(u)):
-        u[i] = dot(learnt[i], column)
-    diagonal = math.sqrt(reg + max(dot(u, column), 0.0))
-    for i in range(len(u)):
-        u[i] /= diagonal
-    for i in range(len(u)):
-        add_share(learnt[i], -u[i], u)
-    return diagonal
+def _divide_by_root(z: Floats, reg: float, basis: Floats, s: Floats, u: Floats, b: Floats) -> None:
+    """z ← R⁻¹z, where R is the upper Cholesky root of λI + BᵀSB, in O(dK²). S is used up.
+
+    For B's column b, R's row j is √p·(1, uⱼᵀB) from the diagonal on, with p = λ + bᵀSb and
+    uⱼ = Sb/p. Eliminating that row leaves the same form, with S − p·uⱼuⱼᵀ.
+    """
+    rank, dim = basis.shape
+    for j in range(dim):
+        for i in range(rank):
+            b[i] = basis[i, j]
+        for at in range(0, len(b), LANES):
+            sums = zero_lanes()
+            for i in range(rank):
+                sums = sums + b[i] * load(s[i], at)
+            store(u[j], at, sums)
+        pivot = reg + max(dot(u[j], b), 0.0)
+        for at in range(0, len(b), LANES):
+            store(u[j], at, (1.0 / pivot) * load(u[j], at))
+        for i in range(rank):
+            add_scaled(s[i], -pivot * u[j, i], u[j])
+        z[j] /= math.sqrt(pivot)
+    for i in range(rank):
+        b[i] = 0.0  # now Σ z·b over the later columns
+    for j in range(dim - 1, -1, -1):
+        z[j] -= dot(u[j], b)
+        for i in range(rank):
+            b[i] += z[j] * basis[i, j]
