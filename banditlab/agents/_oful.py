@@ -58,8 +58,9 @@ class OFUL(OracleAgent):
             Frozen.check(self._kind(), self.oracle, self.switch_after)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
+        believed = self._believed(problem)
         for fact in self._kind().needed_facts:
-            stated(self._believed(problem), fact)
+            stated(believed, fact)
         return super().start(problem, seed)
 
     def interval(self, arms: Floats) -> Any:
@@ -115,7 +116,7 @@ class OFUL(OracleAgent):
         return tuple(self._kind().needed_methods)
 
     def _plays_ball(self) -> bool:
-        return self.switch_after is None and bool(self._kind().plays_ball(self.oracle))
+        return hasattr(self, "_confidence") and self._confidence.plays_ball(self.oracle)
 
     def _keeps_promise_on(self, problem: Problem) -> bool:
         theta_norm = self._believed(problem).theta_norm or 0

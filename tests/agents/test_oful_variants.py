@@ -141,6 +141,22 @@ def test_refusals(agent, cause):
         bl.compare(FIXED, bl.parse(agent))
 
 
+@pytest.mark.parametrize(
+    ("agent", "plays"),
+    [
+        ("OFUL(Ridge(max_norm=2), radius='tight')", True),
+        ("OFUL(radius='regret_bound')", True),
+        ("OFUL(switch_after=1)", False),
+        ("OFUL(radius='mixture')", False),
+        ("OFUL(Ridge(discount=0.9))", False),
+        ("OFULf(radius='tight')", False),
+        ("OFULf(radius='likelihood_ratio')", False),
+    ],
+)
+def test_only_an_ellipsoid_on_ridge_plays_the_ball(agent, plays):
+    assert hasattr(bl.parse(agent).start(FIXED.problem), "choose_in_ball") == plays
+
+
 def overriding(oracle, name):
     """A subclass whose `predict` or `width` is the last feature."""
     return type("Own", (oracle,), {name: lambda self, x: np.asarray(x)[..., -1]})()
