@@ -231,6 +231,15 @@ def test_an_agent_that_swallows_errors_learns_all_the_same(env):
         assert list(played) == step_through(env, Dense(), 0)[0]
 
 
+@pytest.mark.filterwarnings("ignore::banditlab._core.remarks.Remark")
+@pytest.mark.parametrize("env", [FEW_ARMS, TABLE], ids=["span", "table"])
+def test_a_compiled_agent_widens_while_a_log_is_replayed(env):
+    log = bl.Log.simulate(env, bl.Uniform(), horizon=600)
+    agents = bl.compiled(type("Compiled", (Shifted,), {}))(), Dense()
+    played, expected = (bl.compare(log, agent, seeds=1, trace=True).trace for agent in agents)
+    assert list(played["arm"]) == list(expected["arm"])
+
+
 def test_an_agent_that_samples_in_the_span_plays_as_by_hand():
     played = bl.compare(FEW_ARMS, Sampling(), seeds=1, trace=True).trace["arm"]
     assert list(played) == step_through(FEW_ARMS, Sampling(), 0)[0]
