@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.arrays import uncounted
+from banditlab._compiler.arrays import empty, uncounted
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Floats
 from banditlab._kernels.lanes import dot
-from banditlab.oracles._fits.vectors import add_share, are_equal, zero_matrix, zeros
+from banditlab.oracles._fits.vectors import add_share, are_equal, enlarged, zeros
 
 _LEAST_SLOPE = 1e-100  # it divides a residual
 
@@ -18,6 +18,15 @@ _LEAST_SLOPE = 1e-100  # it divides a residual
 @inlined
 def probability_of(logit: float) -> float:
     return 1.0 / (1.0 + math.exp(-logit))
+
+
+def as_probabilities(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """The centres and half-widths of intervals whose ends are given as logits."""
+    centres, half_widths = empty(len(lower)), empty(len(lower))
+    for arm in range(len(lower)):
+        low, high = probability_of(lower[arm]), probability_of(upper[arm])
+        centres[arm], half_widths[arm] = (high + low) / 2, (high - low) / 2
+    return centres, half_widths
 
 
 @inlined
@@ -77,10 +86,7 @@ class Tally:
         while at < self.size and not (self.rows[at, 0] == x[0] and are_equal(x, self.features(at))):
             at += 1
         if at == len(self.rows):
-            grown = zero_matrix(2 * at, dim + 2)
-            for row in range(at):
-                add_share(grown[row], 1.0, self.rows[row])
-            self.rows = grown
+            self.rows = enlarged(self.rows, 2 * at, dim + 2)
         for j in range(dim):
             self.rows[at, j] = x[j]
         self.rows[at, dim] += weight
