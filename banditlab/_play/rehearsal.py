@@ -1,6 +1,5 @@
 """A few rounds on copies of a learner, to see that it plays alike compiled and as Python."""
 
-import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -57,11 +56,15 @@ def rehearse_in_ball(policy: Any, first: int, theta: Floats, noise_std: float) -
 
 def rehearse_dealer(dealer: Any, first: int, action: Callable[[Floats, Bools, int], Any]) -> None:
     """Of a user's settings, on the dealer's first rows. `action` gives one for each round."""
-    rows = itertools.count()
+    rows = iter(range(len(dealer.noise)))
 
     def one_round(twins: Twins) -> None:
-        arms, mask = twins.play("its offer", partial(_call, (), "offer"), row := next(rows))
-        twins.play("its reward", partial(_call, (), "answer"), action(arms, mask, first + row))
+        if (row := next(rows, None)) is None:
+            raise Inconclusive
+        arms, mask = twins.play("its offer", partial(_call, (), "offer"), row)
+        played = action(arms, mask, first + row)
+        if twins.play("its reward", partial(_call, (), "answer"), played).is_last:
+            raise Inconclusive
 
     _rehearse(dealer, first, one_round)
 

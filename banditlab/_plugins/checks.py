@@ -12,7 +12,6 @@ from collections.abc import Callable
 from typing import Any
 
 import cloudpickle
-import gymnasium
 import numpy as np
 from gymnasium.utils import env_checker
 
@@ -23,10 +22,17 @@ from banditlab._compiler.twins import Difference
 from banditlab._core.component import is_recipe
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.seeding import make_rng
+from banditlab._core.signals import Board, with_board
 from banditlab._core.validate import Floats, available_arms
+from banditlab._play.arena import fitted, new_arena
+from banditlab._play.blocks import Blocks
+from banditlab._play.loop import NO_INDEX
 from banditlab._play.rehearsal import ROUNDS as REHEARSED_ROUNDS
 from banditlab._play.rehearsal import rehearse_in_ball, rehearse_model, rehearse_policy
-from banditlab.agents._plain_policy import playable
+from banditlab._play.source import Arena
+from banditlab.agents._plain_policy import playable, start_policy, teacher_of
+from banditlab.envs._actions import action_of, some_action
+from banditlab.envs._setting import Setting
 
 _ROUNDS = 40
 _PROBLEM = Problem(3, noise_std=0.1, theta_norm=1, n_arms=4, arm_norm=1, horizon=_ROUNDS)
@@ -67,18 +73,22 @@ def check_oracle(oracle: Any, *, problem: Problem = _PROBLEM) -> None:
         _check_repeatable(start, step)
 
 
-def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
+def check_agent(agent: Any, *, problem: Problem = _PROBLEM, env: Any = None) -> None:
     """Check an agent's seeding, pickling, shapes and masks, and that looking changes nothing.
 
-    A compiled one must compile, and compute what it does as Python.
+    A compiled one must compile, and compute what it does as Python. For an agent that asks for a
+    setting's signals, give that setting as `env`, in place of a problem.
     """
     _expect(is_recipe(agent), "an agent must be an instance with a start method")
+    arena = None if env is None else new_arena(fitted(env, "bandit", None), None, None)
+    problem = arena.problem if arena else problem
     arms, rewards = _rounds(problem, agent)
-    count = arms.shape[1]
+    count, picks = arms.shape[1], problem.picks or 1
 
     def mask_at(t: int) -> Any:
-        """Every third round masks all arms but one or two."""
-        return np.isin(np.arange(count), [t % count, 2 * t % count]) | (t % 3 > 0)
+        """Every third round masks all arms but as many as are picked, or one more."""
+        kept = np.append(t + np.arange(picks), 2 * t) % count
+        return np.isin(np.arange(count), kept) | (t % 3 > 0)
 
     def step(policy: Any, t: int, look: bool) -> Any:
         if _plays_only_the_ball(policy):
@@ -90,22 +100,27 @@ def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
             mask.all() or _takes(policy.choose, "mask"),
             "choose must take mask=None, or it cannot play a round with an unavailable arm",
         )
-        arm = _as_index(policy.choose(arms[t].copy(), **({} if mask.all() else {"mask": mask})))
-        _expect(0 <= arm < count, "choose must return an arm's index")
-        _expect(mask[arm], "choose must not return a masked arm")
-        which = {"arm": arm} if _takes(policy.learn, "arm") else {}
-        policy.learn(arms[t, arm].copy(), rewards[t, arm], **which, **level(policy))
-        return arm
+        chosen = policy.choose(arms[t].copy(), **({} if mask.all() else {"mask": mask}))
+        slate = list(map(_as_index, chosen if problem.picks else [chosen]))
+        _expect(len(set(slate)) == len(slate) == picks, "choose must return distinct picks")
+        _expect(all(0 <= arm < count for arm in slate), "choose must return an arm's index")
+        _expect(mask[slate].all(), "choose must not return a masked arm")
+        teacher = teacher_of(policy, problem)
+        for arm in slate if teacher == "learn" else [np.array(slate)]:
+            facts = {"arm": arm, "noise_std": or_nan(problem.noise_std) + 0.0 * arm}
+            teach(policy, teacher, arms[t, arm].copy(), rewards[t, arm], facts)
+        return slate
 
     def step_in_ball(policy: Any, t: int) -> Any:
         x = _shaped("choose_in_ball()", policy.choose_in_ball(), problem.dim).copy()
         _expect(x @ x <= 1 + 2e-9, "choose_in_ball must return a vector of norm at most 1")
-        policy.learn(x.copy(), x[0] + rewards[t, 0], **level(policy))
+        facts = {"arm": NO_INDEX, "noise_std": or_nan(problem.noise_std)}
+        teach(policy, "learn", x.copy(), x[0] + rewards[t, 0], facts)
         return x
 
-    def level(policy: Any) -> dict[str, float]:
-        asked = inspect.signature(class_of(policy).learn).parameters
-        return {"noise_std": or_nan(problem.noise_std)} if "noise_std" in asked else {}
+    def teach(policy: Any, method: str, x: Floats, reward: Any, facts: dict[str, Any]) -> None:
+        asked = inspect.signature(getattr(class_of(policy), method)).parameters
+        getattr(policy, method)(x, reward, **{name: facts[name] for name in facts.keys() & asked})
 
     def rehearse(policy: Any, t: int) -> None:
         noise_std = or_nan(problem.noise_std)
@@ -115,13 +130,26 @@ def check_agent(agent: Any, *, problem: Problem = _PROBLEM) -> None:
             rehearse_policy(policy, t + 1, arms[t], mask_at(t), rewards[t], noise_std)
 
     def start() -> Any:
-        policy = agent.start(problem, seed=1)
-        playable(policy, "choose_in_ball" if _plays_only_the_ball(policy) else "choose")
+        policy = start_policy(agent, with_board(problem, _first_signals(arena)), seed=1)
+        chooser = "choose_in_ball" if _plays_only_the_ball(policy) else "choose"
+        playable(policy, chooser, teacher_of(policy, problem))
         return policy
 
     with strictly():
         _check_against_python(start, step, rehearse)
         _check_repeatable(start, step)
+
+
+def _first_signals(arena: Arena | None) -> Board:
+    """As they are after one round."""
+    if arena is None:
+        return Board()
+    board, source = Board(arena.signals), arena.source(arena, 1)
+    board.wanted.update(arena.signals)
+    dealer, _ = source.seat(None, None, board)
+    source.load(dealer, next(source.pieces(1))[0], 0)
+    dealer.answer(some_action(arena.action, arena.problem.picks, *dealer.offer(0)))
+    return board
 
 
 def _plays_only_the_ball(policy: Any) -> bool:
@@ -130,14 +158,21 @@ def _plays_only_the_ball(policy: Any) -> bool:
 
 
 def check_env(env: Any) -> None:
-    """Run Gymnasium's own check; then check seeding, pickling, shapes and fresh observations."""
+    """Run Gymnasium's own check; then check seeding, pickling, shapes and fresh observations.
+
+    A compiled setting must compile, and compute what it does as Python.
+    """
     env = copy.deepcopy(env.unwrapped)
+    if isinstance(env, Setting):
+        with strictly():
+            _check_setting(env)
     shape = env.observation_space.shape
     _expect(shape is not None and len(shape) == 2, "the observation must be a (K, d) array")
     env_checker.check_env(env, skip_render_check=True)
     problem = getattr(env, "problem", None)
     _expect(problem is None or problem.dim == shape[1], "problem.dim must be the arms' length")
-    first_action = getattr(env.action_space, "start", 0)
+    kind = action_of(env)
+    first_action, picks = getattr(env.action_space, "start", 0), (env.action_space.shape or [1])[0]
 
     def start() -> Any:
         started = copy.deepcopy(env)
@@ -146,11 +181,10 @@ def check_env(env: Any) -> None:
     def step(state: Any, t: int, look: bool) -> Any:
         arms, info = state["latest"]
         seen = np.array(arms)
-        choices = np.flatnonzero(available_arms(info.get("action_mask"), shape[0]))
+        mask = available_arms(info.get("action_mask"), shape[0])
         if look:
             arms[:] = 0  # an agent may do what it likes with its observation
-        is_vector = isinstance(env.action_space, gymnasium.spaces.Box)
-        action = seen[t % len(seen)] if is_vector else first_action + choices[t % len(choices)]
+        action = first_action + some_action(kind, picks, seen, mask, t)
         arms, reward, terminated, truncated, info = state["env"].step(action)
         _expect(
             np.shape(info.get("means", seen[:, 0])) == shape[:1],
@@ -160,6 +194,22 @@ def check_env(env: Any) -> None:
         return np.append(seen, reward)
 
     _check_repeatable(start, step)
+
+
+def _check_setting(setting: Setting) -> None:
+    arena = new_arena(setting, None, None)
+    source, rounds = Blocks(arena, 1), min(_ROUNDS, arena.problem.horizon or _ROUNDS)
+    dealer, _ = source.seat(None, None, Board(arena.signals))
+    block, _ = next(source.pieces(rounds))
+    for t in range(source.load(dealer, block, 0)):
+        try:
+            if t % REHEARSED_ROUNDS == 0:
+                source.rehearse(dealer, block, t, t + 1)
+        except Difference as difference:
+            raise AssertionError(difference) from None
+        action = some_action(arena.action, arena.problem.picks, *dealer.offer(t), t)
+        if dealer.answer(action).is_last:
+            return
 
 
 def _check_against_python(

@@ -100,6 +100,10 @@ class Agent:
         """
         return None
 
+    def _ranking(self, arms: Floats, mask: Bools) -> Any:
+        """For a slate, which needs more than the best arm's score to be exact."""
+        return self.scores(arms)  # type: ignore[attr-defined]
+
     def _cannot_serve(self) -> set[str]:
         """The class's methods that this policy does without."""
         is_true = not is_outdated(class_of(self), "choose_in_ball", by=RULE) and self._plays_ball()

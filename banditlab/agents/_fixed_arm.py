@@ -22,6 +22,7 @@ class FixedArm(Component, Agent):
 
     arm: int = 0
 
+    learns = False
     _adjustable = ("arm",)
 
     def __post_init__(self) -> None:

@@ -56,6 +56,9 @@ class LinIMED(RidgeAgent):
         """Minus the index, if every arm is available."""
         return self.contenders(arms, every_arm(len(arms)))
 
+    def _ranking(self, arms: Floats, mask: Bools) -> Any:
+        return self.contenders(arms, mask)
+
     def contenders(self, arms: Floats, mask: Bools) -> Any:
         values, bonuses = self.interval(arms)
         for arm in range(len(arms)):

@@ -71,7 +71,7 @@ def _no_bound(self: Any, rounds: Any, problem: Any) -> None:
 
 
 def _best_few(self: Any, arms: Floats, mask: Bools) -> Any:
-    return self.pick_slate(self.scores(arms), mask)
+    return self.pick_slate(self._ranking(arms, mask), mask)
 
 
 def _one_by_one(self: Any, arms: Floats, mask: Bools) -> Ints:

@@ -184,7 +184,8 @@ class _Writer:
             yield f"means_{at + 1}, theta_{at + 1} = {means}, {theta}"
             if layer.asks("offer") is not None:
                 if is_new:
-                    yield f"self.{arms} = checked_offer({self._call(at, 'offer', f'means_{at + 1}')})"
+                    call = self._call(at, "offer", f"means_{at + 1}")
+                    yield f"self.{arms} = checked_offer({call})"
                 arms = f"uncounted(self.{arms}) if len(self.{arms}) else {arms}"
             yield f"arms_{at + 1} = {arms}"
         yield f"means = means_{self._top}"
