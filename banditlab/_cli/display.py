@@ -14,7 +14,7 @@ from banditlab._core.component import parameters, spell
 from banditlab._plugins.registry import BUILT_IN, FUNCTIONS, PLUGINS
 from banditlab._results import text
 from banditlab._results.answer import caveats, single_arms
-from banditlab._results.results import Results
+from banditlab._results.finished import Finished
 
 
 def printable(label: str) -> str:
@@ -22,13 +22,13 @@ def printable(label: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], label)
 
 
-def show_results(results: Results, baseline: str) -> None:
-    if results.runs.empty:
+def show_results(finished: Finished, baseline: str) -> None:
+    if finished.runs.empty:
         return
-    seeds = len(results._outline.seeds)
-    can_compare = seeds > 1 and baseline in set(results.runs[results._outline.role])
-    versus = text.versus_table(results, baseline) if can_compare else None
-    for env, rows in text.summary_table(results).groupby("Environment", sort=False):
+    seeds = len(finished.outline.seeds)
+    can_compare = seeds > 1 and baseline in set(finished.runs[finished.outline.role])
+    versus = text.versus_table(finished, baseline) if can_compare else None
+    for env, rows in text.summary_table(finished).groupby("Environment", sort=False):
         click.secho(f"\n{printable(str(env))}", bold=True)
         audit = [name for name in text.AUDIT_TITLES if name in rows]
         show_table(rows.drop(columns=["Environment", *audit]))
@@ -38,7 +38,7 @@ def show_results(results: Results, baseline: str) -> None:
         if versus is not None and len(own := versus[versus["Environment"] == env]):
             click.echo(f"\n{own['Measure'].iloc[0]} against {printable(baseline)}, paired by seed")
             show_table(own.drop(columns=["Environment", "Measure"]))
-    for sentence in [*single_arms(results), *caveats(results)]:
+    for sentence in [*single_arms(finished), *caveats(finished)]:
         click.echo(f"\n{printable(sentence)}")
     if seeds > 1:
         click.echo("\n± is the half-width of a 95% interval over seeds.")

@@ -73,7 +73,7 @@ class Invocation:
 
 
 def _show(results: Results, failures: list[str], *, baseline: str) -> None:
-    show_results(results, baseline)
+    show_results(results._finished, baseline)
     for line in failures[:_MOST_FAILURES_SHOWN]:
         click.echo(f"Error: {printable(line)}", err=True)
     if len(failures) > _MOST_FAILURES_SHOWN:

@@ -1,32 +1,29 @@
 """What a study found, in a few sentences."""
 
 import math
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from banditlab._results import comparisons, metrics
+from banditlab._results.finished import Finished
 from banditlab._results.text import with_interval
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
 
 _MOST_SENTENCES = 4
 _MOST_NAMED = 3
 
 
-def answer(results: "Results", metric: str | None) -> list[str]:
-    return [*_who_won(results, metric), *single_arms(results), *caveats(results)]
+def answer(finished: Finished, metric: str | None) -> list[str]:
+    return [*_who_won(finished, metric), *single_arms(finished), *caveats(finished)]
 
 
-def single_arms(results: "Results") -> list[str]:
+def single_arms(finished: Finished) -> list[str]:
     """On a table, a ranking can hide that learning did worse than ignoring the features."""
-    summary, sentences = results.summary(), []
+    summary, sentences = finished.summary, []
     if "best_arm_reward_mean" not in summary:
         return []
     for env, own in summary.dropna(subset="best_arm_reward_mean").groupby("env", sort=False):
         best = own["best_arm_reward_mean"]
-        behind = own.loc[own["reward_mean"] < best - 1e-9 * best.abs(), results._outline.role]
+        behind = own.loc[own["reward_mean"] < best - 1e-9 * best.abs(), finished.outline.role]
         more = [f"{len(behind) - _MOST_NAMED:,} more"] * (len(behind) > _MOST_NAMED)
         named = "; ".join([*behind[:_MOST_NAMED], *more]) or "no agent"
         figure = with_interval(best.max(), math.nan)
@@ -37,15 +34,15 @@ def single_arms(results: "Results") -> list[str]:
     return sentences[:_MOST_SENTENCES]
 
 
-def caveats(results: "Results") -> list[str]:
+def caveats(finished: Finished) -> list[str]:
     """The quickest way to stop is to guess, and a run that has stopped adds no regret."""
-    runs, sentences = results.runs, []
+    runs, sentences = finished.runs, []
     if "stopped" in runs and runs["stopped"].any():
         sentences.append(
             "Runs that stop early have totals over fewer rounds, and are no better if they err."
         )
     if "correct" in runs:
-        by_learner = runs.groupby(results._outline.role, sort=False)["correct"]
+        by_learner = runs.groupby(finished.outline.role, sort=False)["correct"]
         wrong = (by_learner.count() - by_learner.sum()).sort_values(ascending=False, kind="stable")
         named = [
             f"{count:,} of {by_learner.count()[str(name)]:,} for {name}"
@@ -56,18 +53,18 @@ def caveats(results: "Results") -> list[str]:
     return sentences
 
 
-def _who_won(results: "Results", metric: str | None) -> list[str]:
+def _who_won(finished: Finished, metric: str | None) -> list[str]:
     """A sentence or two for each environment, or a tally if there are many."""
-    table = comparisons.standings(comparisons.finals(results, metric, None)).dropna(subset="mean")
-    table["learner"] = results._cells[results._outline.role]
+    table = comparisons.standings(comparisons.finals(finished, metric, None)).dropna(subset="mean")
+    table["learner"] = finished.cells[finished.outline.role]
     envs = table["env"].nunique()
     if envs > _MOST_SENTENCES:
         if table["learner"].nunique() == 1:
             return [_range(table, envs)]
         return _tally(table, envs)
-    can_test = results.runs["seed"].nunique() > 1
+    can_test = finished.runs["seed"].nunique() > 1
     return [
-        f"On {env}{results._outline.timing}, {_finding(own, can_test=can_test)}"
+        f"On {env}{finished.outline.timing}, {_finding(own, can_test=can_test)}"
         for env, own in table.groupby("env", sort=False)
     ]
 

@@ -1,25 +1,24 @@
 """Learners against one another. All of a seed meet the same rounds, so differences are paired."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from banditlab._core.records import TOTALS
 from banditlab._results import metrics, statistics
+from banditlab._results.finished import Finished
+from banditlab._results.outline import find_label
 
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
 
-
-def finals(results: "Results", metric: str | None, lower_is_better: bool | None) -> pd.DataFrame:
+def finals(finished: Finished, metric: str | None, lower_is_better: bool | None) -> pd.DataFrame:
     """A row for each run: its `value` of the metric, and the `sign` that makes that a cost.
 
     With no metric named, each environment has the most telling one that it knows. A total that
     ended early, beside agents that never stop, `is_short` and is not ranked.
     """
-    runs = results.runs
-    names = [results._metric(metric)] if metric is not None else results._known_metrics()
+    runs = finished.runs
+    names = [finished.metric(metric)] if metric is not None else finished.known_metrics()
     known = runs[names].notna().groupby(runs["env"]).transform("any")
     which = known.to_numpy().argmax(axis=1)
     signs = [1 if metrics.is_lower_better(name, lower_is_better) else -1 for name in names]
@@ -28,14 +27,24 @@ def finals(results: "Results", metric: str | None, lower_is_better: bool | None)
     is_total = np.isin(names, TOTALS["bandit"])[which]
     return runs[["env", "seed"]].assign(
         is_short=stopped.fillna(False).to_numpy(bool) & beside_full_runs.to_numpy() & is_total,
-        cell=results._cell_of_run,
+        cell=finished.cell_of_run,
         metric=np.array(names)[which],
         value=runs[names].to_numpy(float, na_value=np.nan)[np.arange(len(runs)), which],
         sign=np.array(signs)[which],
     )
 
 
-def against(runs: pd.DataFrame, is_baseline: Any) -> pd.DataFrame:
+def versus(
+    finished: Finished, baseline: Any, metric: str | None, lower_is_better: bool | None
+) -> pd.DataFrame:
+    role, cells = finished.outline.role, finished.cells
+    label = find_label(baseline, list(finished.runs[role].unique()))
+    table = _against(finals(finished, metric, lower_is_better), finished.runs[role] == label)
+    others = cells[cells[role] != label].assign(baseline=label)
+    return others.join(table, how="inner").reset_index(drop=True)
+
+
+def _against(runs: pd.DataFrame, is_baseline: Any) -> pd.DataFrame:
     """A row for each cell of `finals`, less the baseline of its environment."""
     paired = runs.merge(runs[is_baseline], how="left", on=["env", "seed"])
     differences = pd.Series((paired["value_x"] - paired["value_y"]).array, runs.index)
@@ -56,6 +65,6 @@ def standings(runs: pd.DataFrame) -> pd.DataFrame:
     is_ranked = ~groups["is_short"].any()
     costs = (table["sign"] * table["mean"])[is_ranked].dropna()
     table["best"] = table.index.isin(costs.groupby(table["env"]).idxmin())
-    verdicts = against(runs, runs["cell"].map(table["best"]))["verdict"]
+    verdicts = _against(runs, runs["cell"].map(table["best"]))["verdict"]
     table["tied"] = table["best"] | (verdicts.ne("worse") & np.isfinite(table["mean"]) & is_ranked)
     return table

@@ -105,7 +105,7 @@ class Folder:
             "regret.png": lambda file: file.write(_picture(results)),
         }
         if self._outline.study.get("trace"):
-            writers["trace.parquet"] = functools.partial(write_trace, results)
+            writers["trace.parquet"] = functools.partial(write_trace, results._finished)
         refusals = []
         for name, write in writers.items():
             try:
@@ -170,7 +170,8 @@ class Folder:
 def _picture(results: Results) -> bytes:
     from banditlab._results import plots  # slow to import, and `load` needs none of it
 
-    return plots.as_image(plots.draw_curves(plots.Canvas(results, for_file=True)), "png")
+    canvas = plots.Canvas(results._finished, for_file=True)
+    return plots.as_image(plots.draw_curves(canvas), "png")
 
 
 def _versions(of_each_run: list[dict[str, str]]) -> dict[str, str]:

@@ -1,40 +1,36 @@
 """The final figures against one swept argument, and the power law that they follow."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from banditlab._core.validate import one_of
 from banditlab._results import names, statistics
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
+from banditlab._results.finished import Finished
 
 
-def along(results: "Results", name: str, metric: str | None) -> tuple[pd.DataFrame, str]:
+def along(finished: Finished, name: str, metric: str | None) -> tuple[pd.DataFrame, str]:
     """A row for each run, with its `x` and `y`, and the metric that y is.
 
     Runs that differ in this argument alone share their `env` and `learner`. A learner without
     the argument has no x. An environment on which nothing has it is left out.
     """
-    one_of("swept argument", name, results._swept)
-    runs, cells = results.runs, results._outline.cells
+    one_of("swept argument", name, finished.swept)
+    runs, cells = finished.runs, finished.outline.cells
     lines = pd.DataFrame(
         {
             "env": runs["env"].map(names.short_names(cells, "env", [name])),
-            "learner": runs[results._outline.role].map(names.short_names(cells, "learner", [name])),
-            "family": [cells[index].learner_family for index in results._cell_of_run],
+            "learner": runs[finished.outline.role].map(names.short_names(cells, "learner", [name])),
+            "family": [cells[index].learner_family for index in finished.cell_of_run],
             "seed": runs["seed"],
             "x": runs[name],
-            "bound": results._final_bounds(),
+            "bound": finished.final_bounds(),
         }
     )
     kept = lines["x"].notna().groupby(lines["env"]).transform("any")
     if not kept.any():
         raise ValueError(f"no run with a value of {name} has finished")
-    measure = results._metric(metric, runs[kept])
+    measure = finished.metric(metric, runs[kept])
     return lines.assign(y=runs[measure].astype(float))[kept], measure
 
 

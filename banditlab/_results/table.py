@@ -1,16 +1,14 @@
 """A paper's table: final means with their intervals, laid out by any labels and swept values."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import one_of
 from banditlab._results import comparisons, markup, metrics, names
+from banditlab._results.finished import Finished
 from banditlab._results.text import with_interval
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
 
 Names = str | list[str] | tuple[str, ...] | None
 _ABSENT = "–"  # heads what does not take a swept argument
@@ -28,7 +26,7 @@ class Table(NamedTuple):
 
 
 def pivot(
-    results: "Results",
+    finished: Finished,
     rows: Names = None,
     columns: Names = None,
     metric: Names = None,
@@ -38,7 +36,7 @@ def pivot(
 ) -> Table:
     if bold not in ("best", None, False):
         raise ValueError(f"bold must be 'best' or None, not {bold!r}")
-    outline, role = results._outline, results._outline.role
+    outline, role = finished.outline, finished.outline.role
     down, across = _listed(rows), _listed(columns)
     asked = [
         one_of("heading", name, [role, "env", "metric", *outline.swept]) for name in down + across
@@ -46,10 +44,10 @@ def pivot(
     if twice := [name for name in asked if asked.count(name) > 1]:
         raise ValueError(f"{twice[0]} is given twice; give it once, in rows or in columns")
     found = pd.concat(
-        comparisons.standings(comparisons.finals(results, name, lower_is_better))
+        comparisons.standings(comparisons.finals(finished, name, lower_is_better))
         for name in dict.fromkeys(_listed(metric)) or [None]
     ).sort_index(kind="stable")
-    headings = _headings(results, found, asked)
+    headings = _headings(finished, found, asked)
 
     # Whatever else it takes to give each figure a place of its own.
     unplaced = [name for name in (role, "env", "metric") if name not in asked]
@@ -83,9 +81,9 @@ def _listed(given: Names) -> list[str]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _headings(results: "Results", found: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
+def _headings(finished: Finished, found: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
     """For each figure, the text of all that could head its row or column."""
-    outline, shown = results._outline, [name for name in asked if name in results._swept]
+    outline, shown = finished.outline, [name for name in asked if name in finished.swept]
     envs = names.short_names(outline.cells, "env", shown)
     learners = names.short_names(outline.cells, "learner", shown)
     cells = [outline.cells[index] for index in found.index]

@@ -2,14 +2,12 @@
 
 import csv
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
-from banditlab._results import metrics
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
+from banditlab._results import comparisons, metrics
+from banditlab._results.finished import Finished
 
 AUDIT_TITLES = ("Covered", "Promised", "Width used")
 _FORMULA = r"^(\s*[=+\-@])", r"'\1"
@@ -26,16 +24,16 @@ def with_interval(mean: float, high: float) -> str:
     return f"{mean:{style}}" + ("" if math.isnan(half_width) else f" ± {half_width:{style}}")
 
 
-def summary_table(results: "Results") -> pd.DataFrame:
-    summary, role = results.summary(), results._outline.role
+def summary_table(finished: Finished) -> pd.DataFrame:
+    summary, role = finished.summary, finished.outline.role
     table = pd.DataFrame(
         {
-            "Environment": summary["env"] + results._outline.timing,
+            "Environment": summary["env"] + finished.outline.timing,
             role.title(): summary[role],
             "Seeds": summary["seeds"].map(str),
         }
     )
-    for metric in results._metrics:
+    for metric in finished.metrics:
         if summary[f"{metric}_mean"].notna().any():
             table[metrics.title(metric)] = list(
                 map(with_interval, summary[f"{metric}_mean"], summary[f"{metric}_ci_high"])
@@ -63,11 +61,11 @@ def _shares(summary: pd.DataFrame, share: str, prefix: str) -> "pd.Series[str]":
     return pd.Series(texts, known.index, dtype=str)
 
 
-def versus_table(results: "Results", baseline: str, metric: str | None = None) -> pd.DataFrame:
-    versus, role = results.versus(baseline, metric=metric), results._outline.role
+def versus_table(finished: Finished, baseline: str, metric: str | None = None) -> pd.DataFrame:
+    versus, role = comparisons.versus(finished, baseline, metric, None), finished.outline.role
     return pd.DataFrame(
         {
-            "Environment": versus["env"] + results._outline.timing,
+            "Environment": versus["env"] + finished.outline.timing,
             role.title(): versus[role],
             "Measure": versus["metric"].map(metrics.title),
             "Difference": list(map(with_interval, versus["difference"], versus["ci_high"])),

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from banditlab._core.traces import ROUNDS_PER_PIECE, pieces
-from banditlab._results.results import Results
+from banditlab._results.finished import Finished
 
 
-def write_trace(results: Results, file: Any) -> None:
+def write_trace(results: Finished, file: Any) -> None:
     tables = _tables(results)
     first = next(tables)
     few_values = [name for name in first.column_names if not pa.types.is_floating(first[name].type)]
@@ -24,9 +24,9 @@ def write_trace(results: Results, file: Any) -> None:
             writer.write_table(table)
 
 
-def _tables(results: Results) -> Iterator[Any]:
+def _tables(results: Finished) -> Iterator[Any]:
     """Short runs share a table, since each table repeats all the labels."""
-    lengths = [len(run.curves["round"]) for _, _, run in results._found]
+    lengths = [len(run.curves["round"]) for _, _, run in results.found]
     labels = pa.Table.from_pandas(
         results.curves.iloc[np.cumsum(lengths) - 1].loc[:, :"seed"], preserve_index=False
     ).replace_schema_metadata()
@@ -42,10 +42,10 @@ def _tables(results: Results) -> Iterator[Any]:
         yield _labelled(labels, waiting)
 
 
-def _numbered_pieces(results: Results) -> Iterator[dict[str, np.ndarray]]:
+def _numbered_pieces(results: Finished) -> Iterator[dict[str, np.ndarray]]:
     # Only a run on the ball has the coordinates of its arms.
-    names = dict.fromkeys(name for _, _, run in results._found for name in run.trace)
-    for number, (_, _, run) in enumerate(results._found):
+    names = dict.fromkeys(name for _, _, run in results.found for name in run.trace)
+    for number, (_, _, run) in enumerate(results.found):
         played = 0
         for piece in pieces(run.trace):
             count = len(next(iter(piece.values())))

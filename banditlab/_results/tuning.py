@@ -3,29 +3,20 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from banditlab._core.validate import whole
 from banditlab._results import comparisons, names
+from banditlab._results.finished import Finished, Tuning
 from banditlab._results.outline import Outline
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
-
-
-@dataclasses.dataclass(frozen=True)
-class Tuning:
-    seeds: list[int]
-    arguments: set[str]  # no longer swept, but chosen
-    choices: dict[tuple[str, str], str]  # by environment and new label, the label in the study
 
 
 def tune(
-    results: "Results", on: Any, metric: str | None, lower_is_better: bool | None
+    finished: Finished, on: Any, metric: str | None, lower_is_better: bool | None
 ) -> tuple[Outline, Tuning]:
-    outline = results._outline
+    outline = finished.outline
     families = names.families(outline.cells, "learner")
     sweeps = {family: members for family, members in families.items() if len(members) > 1}
     if not sweeps:
@@ -34,7 +25,7 @@ def tune(
             "give an argument as sweep(a, b, ...)"
         )
     seeds = _tuning_seeds(on, outline.seeds)
-    runs = comparisons.finals(results, metric, lower_is_better)
+    runs = comparisons.finals(finished, metric, lower_is_better)
     runs = runs[runs["seed"].isin(seeds)]
     costs = (runs["sign"] * runs["value"]).groupby(runs["cell"])
     # A setting must not win by having failed on the hard seeds.

@@ -91,7 +91,9 @@ def test_an_argument_tied_to_the_one_shown_does_not_split_the_table():
 
 def test_a_baseline_is_not_merged_over_environments_that_an_agent_is_tied_to(grid):
     cells = grid._outline.cells
-    tied = grid._derived(replace(grid._outline, cells=[cells[n] for n in (0, 2, 4, 5)]), None)
+    tied = bl.Results(
+        replace(grid._outline, cells=[cells[n] for n in (0, 2, 4, 5)]), grid._finished.stored
+    )
     for columns in ("reg", "dim"):
         shown = tied.table(columns=columns, bold=None).to_numpy().ravel()
         assert sorted(cell[:3] for cell in shown if cell) == ["201", "218", "404", "418"]
@@ -217,21 +219,21 @@ def test_the_slope_is_least_squares_and_its_interval_covers_the_exponent():
 
 
 def test_the_answer_says_who_won_and_whether_the_seeds_can_tell():
-    def words(results):
-        return " ".join(" ".join(answer(results, None)).split())
+    def words(results, agents=None):
+        return " ".join(" ".join(answer(results._finished.only(agents), None)).split())
 
     assert words(from_finals(FINALS)) == (
         "On E, best has the lowest mean pseudo-regret, 25 ± 21. The seeds cannot tell it from wild."
     )
-    assert "every other; next is steady" in words(from_finals(FINALS)._only(["steady", "best"]))
+    assert "every other; next is steady" in words(from_finals(FINALS), ["steady", "best"])
     assert "One seed cannot tell" in words(from_finals({"a": [1], "b": [2]}))
     envs = swept("E", "dim", range(6))
     many = invented(envs, one("a") + one("b"), lambda agent, dim, **_: dim if agent == "a" else 4)
-    assert answer(many, None)[0] == (
+    assert answer(many._finished, None)[0] == (
         "a has the best mean pseudo-regret in 5 of 6 environments, "
         "and the seeds tell it from every other in 4."
     )
-    assert "to 5.000 ± 0.000, on E(dim=5)" in words(many._only("a"))
+    assert "to 5.000 ± 0.000, on E(dim=5)" in words(many, "a")
 
 
 def test_a_report_of_a_sweep_leads_with_the_answer_and_one_figure(cli):

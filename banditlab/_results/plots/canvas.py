@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
@@ -13,13 +13,11 @@ from matplotlib.font_manager import FontProperties
 
 from banditlab._core.validate import flag, number, one_of
 from banditlab._results import names, selection
+from banditlab._results.finished import Finished
 from banditlab._results.plots import legends
 from banditlab._results.plots.lettering import Lettering
 from banditlab._results.plots.looks import COLOURS, Look, looks
 from banditlab._results.plots.saving import embed_truetype
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
 
 COLUMN, PAGE = 3.25, 6.75  # inches, as at ICML and AISTATS
 MOST_ENVIRONMENTS = 12
@@ -36,7 +34,7 @@ class Canvas:
 
     def __init__(
         self,
-        results: "Results",
+        finished: Finished,
         ax: Axes | None = None,
         *,
         agents: Any = None,
@@ -45,8 +43,8 @@ class Canvas:
         math: bool = False,
         for_file: bool = False,
     ) -> None:
-        self.results = results._only(agents)
-        self.runs, self.outline = self.results.runs, self.results._outline
+        self.finished = finished.only(agents)
+        self.runs, self.outline = self.finished.runs, self.finished.outline
         if self.runs.empty:
             raise ValueError("no run has finished, so there is nothing to draw")
         if ax is not None and width is not None:
@@ -56,7 +54,7 @@ class Canvas:
         self.ax, self._title = ax, title
         self._width = None if width is None else number("width", width, at_least=2, at_most=40)
         self.learners = list(self.runs[self.outline.role].unique())
-        self.looks = self._looks(results, agents)
+        self.looks = self._looks(finished, agents)
         size = POINTS if ax is None else FontProperties(size="small").get_size_in_points()
         self.lettering = Lettering(size, flag("math", math))
         self.legend: dict[str, Any] = {}
@@ -141,14 +139,14 @@ class Canvas:
     def _entitle(self, panel: Axes, title: str, room: float) -> None:
         panel.set_title(self.lettering.fitted(title, room), fontsize=self.lettering.size)
 
-    def _looks(self, study: "Results", agents: Any) -> dict[str, Look]:
+    def _looks(self, study: Finished, agents: Any) -> dict[str, Look]:
         """An agent keeps its look from figure to figure, while there are colours for all."""
-        in_study = looks(names.families(study._outline.cells, "learner").values())
+        in_study = looks(names.families(study.outline.cells, "learner").values())
         if agents is None:
             return in_study
         if len(in_study) > len(COLOURS):
             return looks(names.families(self.outline.cells, "learner").values())
-        chosen = selection.chosen(study._outline, agents)
+        chosen = selection.chosen(study.outline, agents)
         return {label: in_study[old] for old, (label, _) in chosen.items()}
 
 

@@ -33,7 +33,7 @@ def draw_curves(
     most = 1 if canvas.ax or bounds else most_metrics
     measures = {env: _metrics(canvas, metric, env, most) for env in envs[:MOST_ENVIRONMENTS]}
     runs: dict[str, dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    for index, _, run in canvas.results._found:
+    for index, _, run in canvas.finished.found:
         cell = canvas.outline.cells[index]
         runs[cell.env][cell.learner].append(run)
     for learner in canvas.learners:
@@ -63,9 +63,9 @@ def _metrics(canvas: Canvas, metric: str | None, env: str, most: int) -> list[st
     if metric == "correct":
         raise ValueError("correct has no curve; plot simple_regret, or use table or plot_sweep")
     if metric is not None:
-        return [canvas.results._metric(metric)]
+        return [canvas.finished.metric(metric)]
     runs = canvas.runs[canvas.runs["env"] == env]
-    first, *others = canvas.results._known_metrics(runs)[:most]
+    first, *others = canvas.finished.known_metrics(runs)[:most]
     others = [] if first == "rounds" else others
     return [first, *(name for name in others if not runs[name].equals(runs[first]))]
 
@@ -124,7 +124,7 @@ def _draw_means(
 
 
 def _draw_bounds(canvas: Canvas, panel: Axes, runs: dict[str, list[Run]]) -> None:
-    theorems = canvas.results._bound_names
+    theorems = canvas.finished.bound_names
     sharing = Counter(theorem for _, _, theorem in theorems)
     for learner, column, theorem in theorems:
         if not any(run.facts.get(column) == theorem for run in runs.get(learner, ())):

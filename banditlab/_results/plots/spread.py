@@ -25,7 +25,7 @@ def draw_spread(canvas: Canvas, metric: str | None = None, env: str | None = Non
     with canvas.panels(canvas.envs(env), height=height, narrowest=COLUMN) as rows:
         for label, (panel,) in rows:
             runs = canvas.runs[(canvas.runs["env"] == label) & canvas.runs[role].isin(places)]
-            measure = canvas.results._metric(metric, canvas.runs[canvas.runs["env"] == label])
+            measure = canvas.finished.metric(metric, canvas.runs[canvas.runs["env"] == label])
             for learner, values in runs[measure].astype(float).groupby(runs[role], sort=False):
                 place, colour = places[learner], canvas.looks[str(learner)].colour
                 panel.boxplot(values.dropna(), positions=[place], manage_ticks=False, **_BOX)

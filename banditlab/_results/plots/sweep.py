@@ -30,7 +30,7 @@ def draw_sweep(
     bounds: bool = False,
     band: Any = "interval",
 ) -> Any:
-    runs, measure = sweeps.along(canvas.results, name, metric)
+    runs, measure = sweeps.along(canvas.finished, name, metric)
     if env is not None:
         runs = runs[runs["env"] == one_of("environment", env, list(runs["env"].unique()))]
     band, bounds = checked_band(band), bounds and measure == canvas.outline.bounded_metric
