@@ -18,10 +18,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from pandas.io.common import get_handle  # type: ignore[import-not-found]
 
 from banditlab._core.validate import fits_in_memory, suggest
 from banditlab._tables.cells import as_cell, fold, is_number
+from banditlab._tables.compression import unpacked
 
 _SEPARATORS = "\t;|, "  # a space stands for any run of spaces and tabs
 _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "\\s+": " ", "space": " "}
@@ -56,10 +56,11 @@ def read_text(path: Path, sep: str | None, encoding: str) -> tuple[pd.DataFrame,
     """The grid, and the separator that it was split at."""
     with (
         _reading(path, "text"),
-        get_handle(path, "r", encoding=encoding, compression="infer") as file,
+        unpacked(path) as stream,
+        io.TextIOWrapper(stream, encoding, newline="") as file,
     ):
         data = bytearray()  # as UTF-8, for Arrow; piece by piece, so that it is held only once
-        while piece := file.handle.read(_PIECE):
+        while piece := file.read(_PIECE):
             data += piece.replace("\ufeff", "").encode()
         if b"\0" in data:
             raise UnicodeError

@@ -2,10 +2,12 @@
 
 import gzip
 import statistics
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -105,7 +107,19 @@ def test_text_in_any_form_gives_the_clean_result(save, form, content, target):
 
 
 @pytest.mark.parametrize(
-    "name", ["t.csv.gz", "t.bz2", "t.xz", "t.zip", "t.data", "t.parquet", "t.xlsx", "bare.xlsx"]
+    "name",
+    [
+        "t.csv.gz",
+        "T.GZ",
+        "t.bz2",
+        "t.xz",
+        "t.zip",
+        "t.tar.gz",
+        "t.data",
+        "t.parquet",
+        "t.xlsx",
+        "bare.xlsx",
+    ],
 )
 def test_file_formats(tmp_path, name):
     path = tmp_path / name
@@ -116,6 +130,23 @@ def test_file_formats(tmp_path, name):
     else:
         FRAME.to_csv(path, index=False)
     assert_is_the_sample(read_bandit(str(path), target=3))
+
+
+def test_zstandard(tmp_path):
+    with pa.output_stream(tmp_path / "t.csv.zst", compression="zstd") as file:
+        file.write(CLEAN.encode())
+    assert_is_the_sample(read_bandit(tmp_path / "t.csv.zst", target=3))
+
+
+def test_an_archive_holds_one_table(tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "t.zip", "w") as archive:
+        archive.mkdir("data")
+        archive.writestr("data/t.csv", CLEAN.encode("utf-16"))
+        archive.writestr("__MACOSX/data/._t.csv", "attributes")
+    assert_is_the_sample(read_bandit(path, target=3, encoding="utf-16"))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("other.csv", CLEAN)
+    assert "holds 2 files" in refusal(path)
 
 
 def test_sheets(tmp_path):
