@@ -9,7 +9,6 @@ import click
 from banditlab import __version__
 from banditlab._cli.evaluate import evaluate
 from banditlab._cli.flags import file_format
-from banditlab._cli.startup import import_seaborn
 
 _PATH = click.Path(path_type=Path)
 # Fixed arms and few dimensions: an agent that does not explore stays with its first good arm.
@@ -233,7 +232,6 @@ def reproduce(name: str | None, quick: bool, **flags: Any) -> int:
 @click.option("--math", is_flag=True, help="Read $...$ in labels as mathematics.")
 def report(folder: Path, table: str | None, **options: Any) -> None:
     """Write report.html, summary.md, summary.tex and figures/ into a results folder."""
-    import_seaborn()
     from banditlab._results.report import write_report
 
     page = write_report(folder, **options)

@@ -9,7 +9,6 @@ import click
 
 from banditlab._cli.display import printable, show_results
 from banditlab._cli.folders import new_folder
-from banditlab._cli.startup import import_seaborn
 from banditlab._core.component import arguments, is_recipe
 from banditlab._core.validate import whole
 from banditlab._plugins.files import load_plugins
@@ -78,7 +77,6 @@ def _show(results: Results, failures: list[str], *, baseline: str) -> None:
         click.echo(f"Error: {printable(line)}", err=True)
     if len(failures) > _MOST_FAILURES_SHOWN:
         click.echo(f"Error: {len(failures) - _MOST_FAILURES_SHOWN} more runs failed.", err=True)
-    import_seaborn()  # the folder's figure comes next
 
 
 def _plan(study: dict[str, Any]) -> Plan:

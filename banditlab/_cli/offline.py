@@ -8,7 +8,6 @@ import click
 
 from banditlab._cli.display import printable, show_table
 from banditlab._cli.folders import new_folder
-from banditlab._cli.startup import import_seaborn
 from banditlab._logs.coverage import measure_coverage
 from banditlab._logs.coverage_table import coverage_text, write_coverage
 from banditlab._logs.estimates import estimate_tables, percent, write_estimates
@@ -39,7 +38,6 @@ def run_evaluation(flags: dict[str, Any]) -> None:
         show_table(rows)
     wanting = "" if log.reward_range else "; for a guaranteed one, give --reward-range"
     click.echo(f"\n± is the half-width of an approximate {percent(table)} interval{wanting}.")
-    import_seaborn()
     write_estimates(out := out or new_folder(), table)
     click.echo(f"Wrote {out / 'estimates.csv'} and {out / 'estimates.png'}", err=True)
 
@@ -53,6 +51,5 @@ def run_coverage(study: dict[str, Any], out: Path | None, jobs: int) -> None:
         f"\nThe share of {table['logs'].iloc[0]:,} logs on which each 95% interval held the truth "
         "(and its median width)."
     )
-    import_seaborn()
     write_coverage(out := out or new_folder(), table)
     click.echo(f"Wrote {out / 'coverage.csv'} and its figure", err=True)

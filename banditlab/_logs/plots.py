@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from banditlab._results.plots.canvas import PAGE, POINTS, THEME
 from banditlab._results.plots.lettering import Lettering
 from banditlab._results.plots.looks import COLOURS
+from banditlab._results.plots.theme import PAGE, POINTS, THEME
 from banditlab._results.statistics import LEVEL
 
 _MOST_ROWS = 40

@@ -1,14 +1,10 @@
-"""Means with their uncertainty, over seeds.
+"""Means with their uncertainty, over seeds."""
 
-A table of means needs no SciPy, whose import would take longer than a small study.
-"""
-
-import functools
-import math
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import betaincinv, stdtrit
 
 from banditlab._core.validate import number, one_of
 
@@ -18,24 +14,7 @@ _UPPER = (1 + LEVEL) / 2
 
 def student(count: Any) -> Any:
     """How many standard errors an interval reaches either side. One seed gives NaN."""
-    counts, places = np.unique(count, return_inverse=True)
-    reaches = np.array([_student(int(seeds) - 1) if seeds > 1 else np.nan for seeds in counts])
-    return reaches[places.reshape(np.shape(count))]
-
-
-@functools.cache
-def _student(freedom: int) -> float:
-    """Newton's method on P(|T| < √ν·tan θ), which is concave in θ and has a finite series."""
-    odd = freedom % 2
-    powers = np.arange(odd, freedom - 1, 2)
-    weights = np.cumprod(np.where(powers > 1, 1 - 1 / np.maximum(powers, 1), 1))
-    peak = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.pi**0.5
-    angle = 0.0
-    for _ in range(12):
-        series = math.sin(angle) * float(weights @ math.cos(angle) ** powers)
-        inside = 2 / math.pi * (angle + series) if odd else series
-        angle += (LEVEL - inside) / (peak * math.cos(angle) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(angle)
+    return stdtrit(np.asarray(count, dtype=float) - 1, _UPPER)
 
 
 def mean_interval(groups: Any) -> pd.DataFrame:
@@ -80,8 +59,6 @@ def describe(groups: Any) -> pd.DataFrame:
 
 def share_interval(groups: Any) -> pd.DataFrame:
     """Each group's share of true values, with the Clopper–Pearson interval."""
-    from scipy.special import betaincinv
-
     hits, count = groups.sum().astype(float), groups.count().astype(float)
     low = betaincinv(hits, count - hits + 1, 1 - _UPPER).where(hits > 0, 0.0)
     high = betaincinv(hits + 1, count - hits, _UPPER).where(hits < count, 1.0)

@@ -13,7 +13,7 @@ import pytest
 from scipy import stats
 
 import banditlab as bl
-from banditlab._results.statistics import share_interval
+from banditlab._results.statistics import share_interval, student
 from banditlab._results.text import with_interval
 
 AWKWARD = ["=1+1", "_a $x^$ 50% & {b}", "<script>document.title='run'</script>|*"]
@@ -162,12 +162,18 @@ def test_a_share_has_the_exact_binomial_interval(hits):
     assert table.loc[1].isna().all()
 
 
+def test_students_quantile_has_its_closed_forms():
+    cauchy, two_degrees = np.tan(0.475 * np.pi), 0.95 * np.sqrt(2 / (1 - 0.95**2))
+    expected = [np.nan, np.nan, cauchy, two_degrees]
+    assert student(np.arange(4)) == pytest.approx(expected, rel=1e-9, nan_ok=True)
+
+
 def test_tables_import_nothing_slow(root):
     code = f"""
 import sys, banditlab as bl
 from banditlab._cli.display import show_results
 results = bl.load({str(root / "tests/format_1/bandit")!r})
 show_results(results._finished, results.runs["agent"][0])
-assert not {{"scipy.stats", "matplotlib", "seaborn"}} & set(sys.modules)
+assert not {{"scipy.stats", "matplotlib"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

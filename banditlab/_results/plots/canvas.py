@@ -6,7 +6,6 @@ from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
@@ -18,15 +17,9 @@ from banditlab._results.plots import legends
 from banditlab._results.plots.lettering import Lettering
 from banditlab._results.plots.looks import COLOURS, Look, looks
 from banditlab._results.plots.saving import embed_truetype
+from banditlab._results.plots.theme import COLUMN, PAGE, POINTS, THEME
 
-COLUMN, PAGE = 3.25, 6.75  # inches, as at ICML and AISTATS
 MOST_ENVIRONMENTS = 12
-POINTS = 8
-THEME: Any = {key: value for key, value in sns.axes_style("whitegrid").items() if "font" not in key}
-THEME |= {"axes.linewidth": 0.6, "grid.linewidth": 0.5, "grid.color": "0.9"}
-THEME |= dict.fromkeys(
-    ("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize"), POINTS
-)
 
 
 class Canvas:

@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
@@ -94,33 +93,21 @@ def _still_going(runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:
 def _draw_means(
     canvas: Canvas, panel: Axes, runs: dict[str, list[Run]], name: str, band: Any, *, log: bool
 ) -> None:
-    stretches = []  # seaborn would join the two sides of a gap, so each is a line of its own
+    is_drawn = False
     for learner, own in runs.items():
         look, (rounds, values) = canvas.looks[learner], _aligned(own, name)
         mean, low, high = mean_and_band(values, name, None if look.in_a_crowd else band)
         shown = mean > 0 if log else np.isfinite(mean)
         edges = np.flatnonzero(np.diff(shown, prepend=False, append=False)).reshape(-1, 2)
-        stretches += [(rounds[start:stop], mean[start:stop], look) for start, stop in edges]
+        for start, stop in edges:  # a stretch of one point would not show without a marker
+            dot: dict[str, Any] = {"marker": "." if stop - start == 1 else "", "markeredgewidth": 0}
+            panel.plot(rounds[start:stop], mean[start:stop], **look.line, **dot)
+            is_drawn = True
         if band and not look.in_a_crowd:
             shade = {"color": look.colour, "alpha": min(0.2, 1 / len(runs) + 0.04), "linewidth": 0}
             panel.fill_between(rounds, low, high, where=shown, **shade)
-    if not stretches:
-        if log:  # a logarithmic axis needs something positive to start from
-            panel.set(xlim=(1, max(2, rounds[-1])), ylim=(0.1, 1))
-        return
-    xs, ys, looks = zip(*stretches, strict=True)
-    sns.lineplot(
-        x=np.concatenate(xs),
-        y=np.concatenate(ys),
-        units=np.repeat(np.arange(len(xs)), list(map(len, xs))),
-        estimator=None,
-        sort=False,
-        color="black",
-        legend=False,
-        ax=panel,
-    )
-    for line, x, look in zip(panel.lines[-len(xs) :], xs, looks, strict=True):
-        line.set(**look.line, marker="." if len(x) == 1 else "", markeredgewidth=0)
+    if log and not is_drawn:  # a logarithmic axis needs something positive to start from
+        panel.set(xlim=(1, max(2, rounds[-1])), ylim=(0.1, 1))
 
 
 def _draw_bounds(canvas: Canvas, panel: Axes, runs: dict[str, list[Run]]) -> None:

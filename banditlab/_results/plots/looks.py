@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
-import seaborn as sns
+from matplotlib.colors import LinearSegmentedColormap, to_rgb
 
 BOUND_DASHES: dict[str, Any] = {"bound": (0, (1, 1.5)), "leading_term": (0, (1, 4))}
-# Reordered to keep the closest pairs apart.
-COLOURS = [sns.color_palette("colorblind")[index] for index in (0, 1, 2, 4, 9, 7, 3, 5, 6, 8)]
+# The "colorblind" palette of seaborn, reordered to keep the closest pairs apart.
+_PALETTE = "#0173b2 #de8f05 #029e73 #cc78bc #56b4e9 #949494 #d55e00 #ca9161 #fbafe4 #ece133"
+COLOURS = [to_rgb(code) for code in _PALETTE.split()]
 _DASHES = ["-", (0, (5, 1.5)), (0, (6, 1.5, 1.5, 1.5)), (0, (11, 2))]
 _MARKERS = "os^Dv"
 
@@ -39,7 +40,8 @@ def looks(families: Iterable[Collection[str]]) -> dict[str, Look]:
             continue
         first, last = _nth(place), len(labels) - 1
         colour = np.array(first.colour)
-        shades = sns.blend_palette([0.6 + 0.4 * colour, colour, 0.4 * colour], len(labels))
+        blend = LinearSegmentedColormap.from_list("", [0.6 + 0.4 * colour, colour, 0.4 * colour])
+        shades = [to_rgb(blend(share)) for share in np.linspace(0, 1, len(labels))]
         for step, (label, shade) in enumerate(zip(labels, shades, strict=True)):
             found[label] = Look(shade, "-", first.marker, True, step in (0, last // 2, last))
         place += 1

@@ -3,17 +3,17 @@
 from typing import Any
 
 import numpy as np
-import seaborn as sns
 
 from banditlab._results import metrics
-from banditlab._results.plots.canvas import COLUMN, Canvas
+from banditlab._results.plots.canvas import Canvas
 from banditlab._results.plots.scales import tidy_ticks
+from banditlab._results.plots.theme import COLUMN
 
 _MOST_LEARNERS = 40
 _THIN = {"linewidth": 0.7, "color": "0.2"}
 _BOX: dict[str, Any] = {"widths": 0.7, "orientation": "horizontal", "showfliers": False}
 _BOX |= dict.fromkeys(("boxprops", "whiskerprops", "capprops", "medianprops"), _THIN)
-_DOTS = {"s": 9, "alpha": 0.7, "linewidth": 0}
+_DOTS: dict[str, Any] = {"s": 9, "alpha": 0.7, "linewidth": 0}
 
 
 def draw_spread(canvas: Canvas, metric: str | None = None, env: str | None = None) -> Any:
@@ -30,7 +30,7 @@ def draw_spread(canvas: Canvas, metric: str | None = None, env: str | None = Non
                 place, colour = places[learner], canvas.looks[str(learner)].colour
                 panel.boxplot(values.dropna(), positions=[place], manage_ticks=False, **_BOX)
                 heights = place + np.linspace(-0.22, 0.22, len(values) + 2)[1:-1]  # by seed
-                sns.scatterplot(x=values, y=heights, ax=panel, color=colour, **_DOTS)
+                panel.scatter(values, heights, color=colour, **_DOTS)
             panel.set_yticks(range(len(labels)), labels)
             panel.set_ylim(len(labels) - 0.5, -0.5)
             final = canvas.lettering.fitted(metrics.final(measure), 110)
