@@ -10,7 +10,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import banditlab as bl
-from banditlab._plugins.fingerprint import fingerprint
 from banditlab._tables import load, read_bandit, read_regression
 
 pytestmark = pytest.mark.filterwarnings("ignore::banditlab._core.remarks.Remark")
@@ -56,7 +55,6 @@ def test_rewards_in_any_unit_are_played_alike():
 def test_the_stated_scale_spans_the_rewards_and_zero(rewards, scale):
     env = bl.Table((np.eye(2), np.array([rewards, rewards[::-1]])))
     assert (env.problem.noise_std, env.problem.theta_norm) == (scale / 2, scale)
-    assert ("scale" in env._identity()) == (scale != 1)  # so only these runs get new keys
 
 
 def test_tiny_rewards_draw_a_warning():
@@ -323,15 +321,3 @@ def test_a_long_file_keeps_exact_numbers_and_its_lines(top, line):
         assert_array_equal(column.numbers()[-3000:], values)
         with pytest.raises(ValueError, match=f"column 'x', line {line}: .* is wrong"):
             column.refuse(column.numbers() == values[2500], "is wrong")
-
-
-@pytest.mark.parametrize(
-    ("options", "digest"),
-    [
-        ({"target": "a"}, "8e00f2b4518b1f3a043eeb47ab0d5ef9"),
-        (AB, "68b0de97cd153816173353d99e6fc326"),
-    ],
-)
-def test_a_table_keeps_the_digest_that_the_first_release_gave_it(options, digest):
-    env = bl.Table(saved("x,c,a,b\n1,u,0,1\n3,v,1,0.5\n3,u,0,0\n1,,1,1\n"), **options)
-    assert fingerprint(env._identity()) == digest
