@@ -8,7 +8,7 @@ import click
 
 from banditlab import __version__
 from banditlab._cli.evaluate import evaluate
-from banditlab._cli.flags import file_format
+from banditlab._cli.flags import directions, file_format
 
 _PATH = click.Path(path_type=Path)
 # Fixed arms and few dimensions: an agent that does not explore stays with its first good arm.
@@ -56,48 +56,48 @@ _baseline = click.option(
 
 def _running(command: Callable[..., Any]) -> Callable[..., Any]:
     """The flags of every command that runs a study."""
-    for option in reversed(
-        [
-            click.option(
-                "--horizon",
-                type=float,
-                metavar="N",
-                help="Rounds, in place of each environment's own.",
-            ),
-            click.option(
-                "--seeds",
-                type=_seeds,
-                metavar="N|A,B,...",
-                help="How many seeds, or which.  [default: 20]",
-            ),
-            click.option(
-                "--metric",
-                "metrics",
-                multiple=True,
-                metavar="NAME",
-                help="Also measure error, switches, best_arm_share, simple_regret, or a loaded "
-                "function; repeat for more.",
-            ),
-            click.option(
-                "--trace", is_flag=True, default=None, help="Log every round in trace.parquet."
-            ),
-            click.option(
-                "--jobs",
-                type=int,
-                default=1,
-                metavar="N",
-                help="Worker processes; -1 for one on each core.",
-            ),
-            click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
-            click.option(
-                "--out",
-                type=_PATH,
-                metavar="DIR",
-                help="The results folder; resumed if it has runs.  [default: a new one in runs/]",
-            ),
-            _baseline,
-        ]
-    ):
+    options: list[Callable[..., Any]] = [
+        click.option(
+            "--horizon",
+            type=float,
+            metavar="N",
+            help="Rounds, in place of each environment's own.",
+        ),
+        click.option(
+            "--seeds",
+            type=_seeds,
+            metavar="N|A,B,...",
+            help="How many seeds, or which.  [default: 20]",
+        ),
+        click.option(
+            "--metric",
+            "metrics",
+            multiple=True,
+            metavar="NAME",
+            help="Also measure error, switches, best_arm_share, simple_regret, or a loaded "
+            "function; repeat for more.",
+        ),
+        directions,
+        click.option(
+            "--trace", is_flag=True, default=None, help="Log every round in trace.parquet."
+        ),
+        click.option(
+            "--jobs",
+            type=int,
+            default=1,
+            metavar="N",
+            help="Worker processes; -1 for one on each core.",
+        ),
+        click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
+        click.option(
+            "--out",
+            type=_PATH,
+            metavar="DIR",
+            help="The results folder; resumed if it has runs.  [default: a new one in runs/]",
+        ),
+        _baseline,
+    ]
+    for option in reversed(options):
         command = option(command)
     return command
 
@@ -222,6 +222,7 @@ def reproduce(name: str | None, quick: bool, **flags: Any) -> int:
     "--table", type=click.Choice(["markdown", "latex"]), help="Also print the summary in this form."
 )
 @click.option("--metric", metavar="NAME", help="What to lead with.  [default: pseudo-regret]")
+@directions
 @click.option(
     "--tune-on",
     type=_seeds,

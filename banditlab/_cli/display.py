@@ -22,12 +22,12 @@ def printable(label: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], label)
 
 
-def show_results(finished: Finished, baseline: str) -> None:
+def show_results(finished: Finished, baseline: str, lower_is_better: dict[str, bool]) -> None:
     if finished.runs.empty:
         return
     seeds = len(finished.outline.seeds)
     can_compare = seeds > 1 and baseline in set(finished.runs[finished.outline.role])
-    versus = text.versus_table(finished, baseline) if can_compare else None
+    versus = text.versus_table(finished, baseline, None, lower_is_better) if can_compare else None
     for env, rows in text.summary_table(finished).groupby("Environment", sort=False):
         click.secho(f"\n{printable(str(env))}", bold=True)
         audit = [name for name in text.AUDIT_TITLES if name in rows]
@@ -35,9 +35,10 @@ def show_results(finished: Finished, baseline: str) -> None:
         if audit and len(audited := rows[rows[audit[0]] != ""]):
             click.echo("\nRuns whose intervals all held")
             show_table(audited[[rows.columns[1], *audit]])
-        if versus is not None and len(own := versus[versus["Environment"] == env]):
-            click.echo(f"\n{own['Measure'].iloc[0]} against {printable(baseline)}, paired by seed")
-            show_table(own.drop(columns=["Environment", "Measure"]))
+        if versus is not None:
+            for measure, own in versus[versus["Environment"] == env].groupby("Measure", sort=False):
+                click.echo("\n" + printable(f"{measure} against {baseline}, paired by seed"))
+                show_table(own.drop(columns=["Environment", "Measure"]))
     for sentence in [*single_arms(finished), *caveats(finished)]:
         click.echo(f"\n{printable(sentence)}")
     if seeds > 1:

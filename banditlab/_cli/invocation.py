@@ -12,6 +12,7 @@ from banditlab._cli.folders import new_folder
 from banditlab._core.component import arguments, is_recipe
 from banditlab._core.validate import whole
 from banditlab._plugins.files import load_plugins
+from banditlab._results.directions import declared
 from banditlab._results.outline import find_label
 from banditlab._results.results import Results
 from banditlab._study.execute import RunError, check_workers, execute, saying_that_runs_are_kept
@@ -33,6 +34,7 @@ class Invocation:
         check_workers(**self._workers)
         self._out: Path | None = given.pop("out", None)
         self._baseline: str | None = given.pop("baseline", None)
+        self._lower_is_better: dict[str, bool] = given.pop("lower_is_better")
         for path in given.pop("load", ()):
             load_plugins(path)
         if "horizon" in given:
@@ -49,16 +51,19 @@ class Invocation:
 
             if self._workers["scheduler"] or self._baseline:
                 raise ValueError("a study with loggers takes no --scheduler and no --baseline")
+            if self._lower_is_better:
+                raise ValueError("a study with loggers has no metric to give a direction")
             run_coverage(study, self._out, self._workers["jobs"])
             return 0
         plan = _plan(study)
         labels = [cell.learner for cell in plan.outline.cells]
         baseline = find_label(self._baseline or labels[0], labels)
+        declared(plan.outline, self._lower_is_better)  # a wrong name is refused before the run
         for note in dict.fromkeys(_notes(plan)):
             click.echo(note, err=True)
         out = self._out or new_folder()
         try:
-            show = partial(_show, baseline=baseline)
+            show = partial(_show, baseline=baseline, lower_is_better=self._lower_is_better)
             execute(plan, out=out, progress=True, show=show, **self._workers)
         except RunError:
             return 1
@@ -66,13 +71,17 @@ class Invocation:
             from banditlab._results.report import write_report
 
             with saying_that_runs_are_kept():
-                page = write_report(out, baseline=baseline, formats=("png",))
+                page = write_report(
+                    out, baseline=baseline, formats=("png",), lower_is_better=self._lower_is_better
+                )
             click.echo(f"Wrote {page}", err=True)
         return 0
 
 
-def _show(results: Results, failures: list[str], *, baseline: str) -> None:
-    show_results(results._finished, baseline)
+def _show(
+    results: Results, failures: list[str], *, baseline: str, lower_is_better: dict[str, bool]
+) -> None:
+    show_results(results._finished, baseline, lower_is_better)
     for line in failures[:_MOST_FAILURES_SHOWN]:
         click.echo(f"Error: {printable(line)}", err=True)
     if len(failures) > _MOST_FAILURES_SHOWN:

@@ -1,10 +1,12 @@
 """What a study found, in a few sentences."""
 
 import math
+import shlex
 
 import pandas as pd
 
 from banditlab._results import comparisons, metrics
+from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished
 from banditlab._results.text import with_interval
 
@@ -12,8 +14,11 @@ _MOST_SENTENCES = 4
 _MOST_NAMED = 3
 
 
-def answer(finished: Finished, metric: str | None) -> list[str]:
-    return [*_who_won(finished, metric), *single_arms(finished), *caveats(finished)]
+def answer(
+    finished: Finished, metric: str | None, lower_is_better: LowerIsBetter = None
+) -> list[str]:
+    finals = comparisons.finals(finished, metric, lower_is_better)
+    return [*_who_won(finished, finals), *single_arms(finished), *caveats(finished)]
 
 
 def single_arms(finished: Finished) -> list[str]:
@@ -53,11 +58,13 @@ def caveats(finished: Finished) -> list[str]:
     return sentences
 
 
-def _who_won(finished: Finished, metric: str | None) -> list[str]:
+def _who_won(finished: Finished, finals: pd.DataFrame) -> list[str]:
     """A sentence or two for each environment, or a tally if there are many."""
-    table = comparisons.standings(comparisons.finals(finished, metric, None)).dropna(subset="mean")
+    table = comparisons.standings(finals).dropna(subset="mean")
     table["learner"] = finished.cells[finished.outline.role]
     envs = table["env"].nunique()
+    if table["sign"].isna().any() and table["learner"].nunique() > 1:
+        return _unranked(table, finished.outline.timing)
     if envs > _MOST_SENTENCES:
         if table["learner"].nunique() == 1:
             return [_range(table, envs)]
@@ -84,6 +91,24 @@ def _finding(table: pd.DataFrame, *, can_test: bool) -> str:
         return f"{lead} The seeds cannot tell it from {' or '.join(tied[:_MOST_NAMED] + more)}."
     runner_up = f"{others['learner'].iloc[0]}, at {_figure(others.iloc[0])}"
     return f"{lead} The seeds tell it from every other; next is {runner_up}."
+
+
+def _unranked(table: pd.DataFrame, timing: str) -> list[str]:
+    """A metric with no direction has a range, and no winner."""
+    measure = metrics.in_a_sentence(name := table["metric"].iloc[0])
+    spans = {f"On {env}{timing}": own for env, own in table.groupby("env", sort=False)}
+    if len(spans) > _MOST_SENTENCES:
+        placed = table.assign(learner=table["learner"] + " on " + table["env"])
+        spans = {f"Over {len(spans):,} environments": placed}
+    sentences = []
+    for where, own in spans.items():
+        low, high = (own.sort_values("mean", kind="stable").iloc[end] for end in (0, -1))
+        sentences.append(
+            f"{where}, the mean {measure} goes from {_figure(low)}, for {low['learner']}, "
+            f"to {_figure(high)}, for {high['learner']}."
+        )
+    flags = " or ".join(f"--{way}-is-better {shlex.quote(name)}" for way in ("lower", "higher"))
+    return [*sentences, f"To rank by it, report with {flags}."]
 
 
 def _figure(row: "pd.Series[float]") -> str:

@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.records import TOTALS
-from banditlab._results import metrics, statistics
+from banditlab._results import directions, statistics
+from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished
 from banditlab._results.outline import find_label
 
 
-def finals(finished: Finished, metric: str | None, lower_is_better: bool | None) -> pd.DataFrame:
+def finals(finished: Finished, metric: str | None, lower_is_better: LowerIsBetter) -> pd.DataFrame:
     """A row for each run: its `value` of the metric, and the `sign` that makes that a cost.
 
+    The sign is NaN if the metric has no direction.
     With no metric named, each environment has the most telling one that it knows. A total that
     ended early, beside agents that never stop, `is_short` and is not ranked.
     """
@@ -21,7 +23,8 @@ def finals(finished: Finished, metric: str | None, lower_is_better: bool | None)
     names = [finished.metric(metric)] if metric is not None else finished.known_metrics()
     known = runs[names].notna().groupby(runs["env"]).transform("any")
     which = known.to_numpy().argmax(axis=1)
-    signs = [1 if metrics.is_lower_better(name, lower_is_better) else -1 for name in names]
+    lower = directions.declared(finished.outline, lower_is_better, [] if metric is None else names)
+    signs = [(1.0 if lower[name] else -1.0) if name in lower else np.nan for name in names]
     stopped = runs.get("stopped", pd.Series(pd.NA, runs.index, dtype="boolean"))
     beside_full_runs = stopped.isna().groupby(runs["env"]).transform("any")
     is_total = np.isin(names, TOTALS["bandit"])[which]
@@ -35,7 +38,7 @@ def finals(finished: Finished, metric: str | None, lower_is_better: bool | None)
 
 
 def versus(
-    finished: Finished, baseline: Any, metric: str | None, lower_is_better: bool | None
+    finished: Finished, baseline: Any, metric: str | None, lower_is_better: LowerIsBetter
 ) -> pd.DataFrame:
     role, cells = finished.outline.role, finished.cells
     label = find_label(baseline, list(finished.runs[role].unique()))
@@ -50,11 +53,20 @@ def _against(runs: pd.DataFrame, is_baseline: Any) -> pd.DataFrame:
     differences = pd.Series((paired["value_x"] - paired["value_y"]).array, runs.index)
     groups, about = differences.groupby(runs["cell"]), runs.groupby("cell").first()
     table = statistics.mean_interval(groups).rename(columns={"mean": "difference"})
-    table["won"] = (runs["sign"] * differences < 0).groupby(runs["cell"]).sum() / groups.count()
-    table["verdict"] = statistics.verdicts(table, about["sign"] > 0)
+    wins = (runs["sign"] * differences < 0).groupby(runs["cell"]).sum()
+    table["won"] = (wins / groups.count()).where(about["sign"].notna())
+    table["verdict"] = _verdicts(table, about["sign"])
     is_unequal = pd.Series((paired["is_short_x"] | paired["is_short_y"].eq(True)).array, runs.index)
     table["verdict"] = table["verdict"].mask(is_unequal.groupby(runs["cell"]).any(), "cannot tell")
     return about[["metric"]].assign(seeds=groups.count()).join(table)
+
+
+def _verdicts(table: pd.DataFrame, sign: "pd.Series[float]") -> np.ndarray:
+    """What each interval of a difference says."""
+    below, above = table["ci_high"] < 0, table["ci_low"] > 0
+    judged = np.where(below == (sign > 0), "better", "worse")
+    words = np.where(sign.isna(), np.where(below, "lower", "higher"), judged)
+    return np.where(below | above, words, "cannot tell")
 
 
 def standings(runs: pd.DataFrame) -> pd.DataFrame:
@@ -62,7 +74,7 @@ def standings(runs: pd.DataFrame) -> pd.DataFrame:
     groups = runs.groupby("cell")
     table = groups[["env", "metric", "sign"]].first()
     table = table.join(statistics.mean_interval(groups["value"]))
-    is_ranked = ~groups["is_short"].any()
+    is_ranked = ~groups["is_short"].any() & table["sign"].notna()
     costs = (table["sign"] * table["mean"])[is_ranked].dropna()
     table["best"] = table.index.isin(costs.groupby(table["env"]).idxmin())
     verdicts = _against(runs, runs["cell"].map(table["best"]))["verdict"]

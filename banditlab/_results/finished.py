@@ -112,10 +112,15 @@ class Finished:
     def metrics(self) -> tuple[str, ...]:
         return (*self.outline.metrics, *["rounds"] * ("stopped" in self.runs))
 
+    @property
+    def comparable(self) -> tuple[str, ...]:
+        """All that `metric=` may name."""
+        return (*self.metrics, *["correct"] * ("correct" in self.runs))
+
     def metric(self, asked: str | None, runs: pd.DataFrame | None = None) -> str:
         """The metric asked for, or else the most telling one that these runs have."""
         if asked is not None:
-            return one_of("metric", asked, (*self.metrics, *["correct"] * ("correct" in self.runs)))
+            return one_of("metric", asked, self.comparable)
         return self.known_metrics(runs)[0]
 
     def known_metrics(self, runs: pd.DataFrame | None = None) -> list[str]:

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from banditlab._core.validate import flag
-
 # The most telling first.
 _TITLES = {
     "pseudo_regret": "Pseudo-regret",
@@ -15,8 +13,6 @@ _TITLES = {
     "best_arm_share": "Share of best-arm plays",
 }
 _SIGNED = {"regret", "hindsight_regret", "reward"}
-_GAINS = {"reward", "accuracy", "correct", "right", "best", "optimal", "success", "score"}
-_COSTS = {"regret", "loss", "error", "gap", "cost"}
 
 
 def title(metric: str) -> str:
@@ -37,14 +33,6 @@ def final(metric: str) -> str:
 def most_telling_first(metrics: Iterable[str]) -> list[str]:
     places = {name: place for place, name in enumerate(_TITLES)}
     return sorted(metrics, key=lambda name: places.get(name, len(places)))
-
-
-def is_lower_better(metric: str, told: bool | None = None) -> bool:
-    """As told; or else yes, unless the name speaks of a gain and of no cost."""
-    if told is not None:
-        return flag("lower_is_better", told)
-    words = set(re.findall(r"[a-z]+", metric.lower()))
-    return bool(words & _COSTS or not words & _GAINS)
 
 
 def is_signed(metric: str) -> bool:

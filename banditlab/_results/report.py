@@ -4,7 +4,7 @@ import base64
 import re
 import zlib
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from importlib import resources
 from pathlib import Path
@@ -39,6 +39,7 @@ def write_report(
     *,
     baseline: str | None,
     formats: tuple[str, ...],
+    lower_is_better: Mapping[str, bool],
     metric: str | None = None,
     tune_on: int | list[int] | None = None,
     width: float | None = None,
@@ -50,9 +51,9 @@ def write_report(
         raise ValueError(f"no run in {path} has finished; run its study first")
     finished = study
     if tune_on is not None:
-        outline, tuned_by = tuning.tune(study, tune_on, metric, None)
+        outline, tuned_by = tuning.tune(study, tune_on, metric, lower_is_better)
         finished = Finished(outline, study.stored, tuned_by)
-    outline, table = finished.outline, _main_table(finished, metric)
+    outline, table = finished.outline, _main_table(finished, metric, lower_is_better)
     labels = list(finished.runs[outline.role].unique())
     baseline = find_label(baseline or labels[0], labels)
     summary = text.summary_table(finished)
@@ -75,7 +76,7 @@ def write_report(
         role=outline.role,
         seeds=len(outline.seeds),
         lacking=planned - Counter(study.runs[outline.role]),
-        answer=answer(finished, metric),
+        answer=answer(finished, metric, lower_is_better),
         tuning=finished.tuning,
         untuned=any(
             len(family) > 1 for family in names.families(outline.cells, "learner").values()
@@ -85,7 +86,7 @@ def write_report(
         measures=" or ".join(map(metrics.in_a_sentence, measures)),
         summary=summary,
         baseline=baseline,
-        versus=text.versus_table(finished, baseline, metric),
+        versus=text.versus_table(finished, baseline, metric, lower_is_better),
         pictures=pictures.values(),
         sources={
             "The table as Markdown": table.written("markdown", math=math),
@@ -100,7 +101,9 @@ def write_report(
     return path / "report.html"
 
 
-def _main_table(finished: Finished, metric: str | None) -> Table:
+def _main_table(
+    finished: Finished, metric: str | None, lower_is_better: Mapping[str, bool]
+) -> Table:
     """Learners against environments, which a swept value heads if it can."""
     families = names.families(finished.outline.cells, "env")
     swept = names.telling_apart(next(iter(families.values()))) if len(families) == 1 else []
@@ -109,8 +112,10 @@ def _main_table(finished: Finished, metric: str | None) -> Table:
     is_a_race = finished.metric(metric) == "rounds" and "correct" in finished.runs
     shown = ["rounds", "correct"] if is_a_race else metric
     if count > _MOST_COLUMNS and count > finished.runs[role].nunique():
-        return pivot(finished, envs, role, shown)
-    return pivot(finished, role, envs if count > 1 else None, shown)
+        return pivot(finished, envs, role, shown, lower_is_better=lower_is_better)
+    return pivot(
+        finished, role, envs if count > 1 else None, shown, lower_is_better=lower_is_better
+    )
 
 
 def _lead(finished: Finished, drawn: Collection[str]) -> str:

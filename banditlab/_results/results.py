@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 
 from banditlab._results import comparisons, sweeps, tuning
+from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished, Tuning
 from banditlab._results.outline import Outline, Runs
 from banditlab._results.table import Names, pivot
@@ -57,7 +58,7 @@ class Results:
         return self._finished.summary.copy()
 
     def versus(
-        self, baseline: Any, *, metric: str | None = None, lower_is_better: bool | None = None
+        self, baseline: Any, *, metric: str | None = None, lower_is_better: LowerIsBetter = None
     ) -> pd.DataFrame:
         """Each agent less a baseline, paired seed by seed.
 
@@ -68,8 +69,9 @@ class Results:
         Args:
             baseline: An agent of the study, or its label.
             metric: By default the first of pseudo-regret, regret and reward that is known.
-            lower_is_better: By default yes, unless the metric's name speaks of a gain, such as
-                reward or accuracy.
+            lower_is_better: True or False for `metric`, or a dict of them by name. A built-in
+                metric knows its direction. Any other has none until it is given: `won` is then
+                empty, and the verdict says "lower" or "higher".
         """
         return comparisons.versus(self._finished, baseline, metric, lower_is_better)
 
@@ -83,7 +85,7 @@ class Results:
         agents: Any = None,
         format: Literal["markdown", "latex"] | None = None,
         math: bool = False,
-        lower_is_better: bool | None = None,
+        lower_is_better: LowerIsBetter = None,
     ) -> Any:
         """Final means ± the half-widths of their 95% intervals, as a DataFrame of text.
 
@@ -97,7 +99,8 @@ class Results:
             agents: Only these, in this order. As in `compare`, `{label: agent}` renames.
             format: "markdown" or "latex", to get text instead. LaTeX needs booktabs.
             math: Leave what stands between dollar signs in a label as mathematics.
-            lower_is_better: As in `versus`.
+            lower_is_better: As in `versus`. A metric with no direction has no bold. Of several
+                metrics, one True or False speaks only of those that have none.
         """
         shown = self._finished.only(agents)
         table = pivot(shown, rows, columns, metric, bold=bold, lower_is_better=lower_is_better)
@@ -108,7 +111,7 @@ class Results:
         on: int | Iterable[int] | None = None,
         *,
         metric: str | None = None,
-        lower_is_better: bool | None = None,
+        lower_is_better: LowerIsBetter = None,
     ) -> "Results":
         """Each swept agent at each environment's best setting, on seeds that did not choose it.
 
@@ -117,7 +120,7 @@ class Results:
         Args:
             on: The seeds to choose on: the first so many, or a list. By default the first half.
             metric: What to choose by. By default as in `versus`.
-            lower_is_better: As in `versus`.
+            lower_is_better: As in `versus`. A metric of your own needs it.
         """
         outline, tuned_by = tuning.tune(self._finished, on, metric, lower_is_better)
         return Results(outline, self._finished.stored, tuned_by)

@@ -63,11 +63,3 @@ def share_interval(groups: Any) -> pd.DataFrame:
     low = betaincinv(hits, count - hits + 1, 1 - _UPPER).where(hits > 0, 0.0)
     high = betaincinv(hits + 1, count - hits, _UPPER).where(hits < count, 1.0)
     return pd.DataFrame({"share": hits / count, "ci_low": low, "ci_high": high}).where(count > 0)
-
-
-def verdicts(table: pd.DataFrame, lower_is_better: Any) -> np.ndarray:
-    """What each interval of a difference says."""
-    below, above = table["ci_high"] < 0, table["ci_low"] > 0
-    return np.where(
-        below | above, np.where(below == lower_is_better, "better", "worse"), "cannot tell"
-    )

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import one_of
-from banditlab._results import comparisons, markup, metrics, names
+from banditlab._results import comparisons, directions, markup, metrics, names
+from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished
 from banditlab._results.text import with_interval
 
@@ -32,7 +33,7 @@ def pivot(
     metric: Names = None,
     *,
     bold: str | None = "best",
-    lower_is_better: bool | None = None,
+    lower_is_better: LowerIsBetter = None,
 ) -> Table:
     if bold not in ("best", None, False):
         raise ValueError(f"bold must be 'best' or None, not {bold!r}")
@@ -43,9 +44,11 @@ def pivot(
     ]
     if twice := [name for name in asked if asked.count(name) > 1]:
         raise ValueError(f"{twice[0]} is given twice; give it once, in rows or in columns")
+    named = list(dict.fromkeys(_listed(metric)))
+    lower = directions.declared(outline, lower_is_better, named)
+    measures: list[str | None] = [*named] if named else [None]
     found = pd.concat(
-        comparisons.standings(comparisons.finals(finished, name, lower_is_better))
-        for name in dict.fromkeys(_listed(metric)) or [None]
+        comparisons.standings(comparisons.finals(finished, name, lower)) for name in measures
     ).sort_index(kind="stable")
     headings = _headings(finished, found, asked)
 

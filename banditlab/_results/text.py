@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -61,18 +62,26 @@ def _shares(summary: pd.DataFrame, share: str, prefix: str) -> "pd.Series[str]":
     return pd.Series(texts, known.index, dtype=str)
 
 
-def versus_table(finished: Finished, baseline: str, metric: str | None = None) -> pd.DataFrame:
-    versus, role = comparisons.versus(finished, baseline, metric, None), finished.outline.role
-    return pd.DataFrame(
+def versus_table(
+    finished: Finished, baseline: str, metric: str | None, lower_is_better: Mapping[str, bool]
+) -> pd.DataFrame:
+    """In the leading metric, and in each other that was given a direction."""
+    others = [name for name in lower_is_better if name in finished.comparable]
+    role = finished.outline.role
+    versus = pd.concat(
+        comparisons.versus(finished, baseline, name, lower_is_better) for name in (metric, *others)
+    ).drop_duplicates(["env", role, "metric"], ignore_index=True)
+    table = pd.DataFrame(
         {
             "Environment": versus["env"] + finished.outline.timing,
             role.title(): versus[role],
             "Measure": versus["metric"].map(metrics.title),
             "Difference": list(map(with_interval, versus["difference"], versus["ci_high"])),
-            "Seeds won": versus["won"].map("{:.0%}".format),
+            "Seeds won": ["" if math.isnan(won) else f"{won:.0%}" for won in versus["won"]],
             "Verdict": versus["verdict"],
         }
     )
+    return table if versus["won"].notna().any() else table.drop(columns="Seeds won")
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

@@ -9,12 +9,13 @@ import numpy as np
 
 from banditlab._core.validate import whole
 from banditlab._results import comparisons, names
+from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished, Tuning
 from banditlab._results.outline import Outline
 
 
 def tune(
-    finished: Finished, on: Any, metric: str | None, lower_is_better: bool | None
+    finished: Finished, on: Any, metric: str | None, lower_is_better: LowerIsBetter
 ) -> tuple[Outline, Tuning]:
     outline = finished.outline
     families = names.families(outline.cells, "learner")
@@ -26,6 +27,11 @@ def tune(
         )
     seeds = _tuning_seeds(on, outline.seeds)
     runs = comparisons.finals(finished, metric, lower_is_better)
+    if len(undirected := runs.loc[runs["sign"].isna(), "metric"]):
+        raise ValueError(
+            f"to tune by {undirected.iloc[0]}, say which way is better: give lower_is_better=True "
+            "or False, or --lower-is-better NAME or --higher-is-better NAME"
+        )
     runs = runs[runs["seed"].isin(seeds)]
     costs = (runs["sign"] * runs["value"]).groupby(runs["cell"])
     # A setting must not win by having failed on the hard seeds.

@@ -51,8 +51,8 @@ def test_what_has_no_finite_figure_is_not_bold():
     ("metric", "options", "title", "winner"),
     [
         ("reward", {}, "Reward", "high"),
-        ("theta_error", {}, "Theta error", "low"),
-        ("best_arm_share", {}, "Share of best-arm plays", "high"),
+        ("theta_error", {"lower_is_better": True}, "Theta error", "low"),
+        ("best_arm_share", {"lower_is_better": False}, "Share of best-arm plays", "high"),
         ("theta_error", {"lower_is_better": False}, "Theta error", "high"),
     ],
 )

@@ -173,7 +173,7 @@ def test_tables_import_nothing_slow(root):
 import sys, banditlab as bl
 from banditlab._cli.display import show_results
 results = bl.load({str(root / "tests/format_1/bandit")!r})
-show_results(results._finished, results.runs["agent"][0])
+show_results(results._finished, results.runs["agent"][0], {{}})
 assert not {{"scipy.stats", "matplotlib"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
