@@ -37,7 +37,8 @@ def show_results(finished: Finished, baseline: str, lower_is_better: dict[str, b
             show_table(audited[[rows.columns[1], *audit]])
         if versus is not None:
             for measure, own in versus[versus["Environment"] == env].groupby("Measure", sort=False):
-                click.echo("\n" + printable(f"{measure} against {baseline}, paired by seed"))
+                heading = f"{measure} against {finished.legible[baseline]}, paired by seed"
+                click.echo("\n" + printable(heading))
                 show_table(own.drop(columns=["Environment", "Measure"]))
     for sentence in [*single_arms(finished), *caveats(finished)]:
         click.echo(f"\n{printable(sentence)}")

@@ -15,6 +15,7 @@ from banditlab._logs.evaluate import evaluate
 from banditlab._logs.log import Log
 from banditlab._plugins.expression import parse
 from banditlab._plugins.files import load_plugins
+from banditlab._results.rounding import rounded
 
 
 def run_evaluation(flags: dict[str, Any]) -> None:
@@ -44,8 +45,10 @@ def run_evaluation(flags: dict[str, Any]) -> None:
 
 def run_coverage(study: dict[str, Any], out: Path | None, jobs: int) -> None:
     table = measure_coverage(study, jobs)
+    legible = rounded([*table["env"], *table["policy"]])
     for (env, policy), rows in table.groupby(["env", "policy"], sort=False):
-        click.secho(f"\n{printable(f'{policy} on {env}')}", bold=True)
+        heading = f"{legible[str(policy)]} on {legible[str(env)]}"
+        click.secho(f"\n{printable(heading)}", bold=True)
         show_table(coverage_text(rows))
     click.echo(
         f"\nThe share of {table['logs'].iloc[0]:,} logs on which each 95% interval held the truth "

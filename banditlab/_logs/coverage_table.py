@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import pandas as pd
 
+from banditlab._results.rounding import rounded
 from banditlab._results.statistics import LEVEL, share_interval
 from banditlab._results.text import as_csv
 
@@ -36,7 +37,8 @@ def coverage_table(trials: pd.DataFrame) -> pd.DataFrame:
 
 
 def coverage_text(table: pd.DataFrame) -> pd.DataFrame:
-    text = {"Logger": table["logger"], "Effective rows": table["median_ess"].map("{:,.0f}".format)}
+    loggers = table["logger"].map(rounded(table["logger"]))
+    text = {"Logger": loggers, "Effective rows": table["median_ess"].map("{:,.0f}".format)}
     for name, title in INTERVALS.items():
         if f"{name}_share" in table:
             pairs = zip(table[f"{name}_share"], table[f"{name}_median_width"], strict=True)

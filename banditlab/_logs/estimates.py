@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from banditlab._results.rounding import rounded
 from banditlab._results.text import as_csv, with_interval
 
 
@@ -14,7 +15,9 @@ def percent(table: pd.DataFrame) -> str:
 
 def estimate_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """By title, as text."""
-    names, baseline = {"Policy": list(table.index)}, table["baseline"].iloc[0]
+    baseline = table["baseline"].iloc[0]
+    legible = rounded([*table.index, baseline])
+    names = {"Policy": [legible[policy] for policy in table.index]}
     values = {"Doubly robust": list(map(with_interval, table["dr"], table["ci_high"]))}
     if table["sure_low"].notna().any():
         values["Guaranteed"] = list(map(_span, table["sure_low"], table["sure_high"]))
@@ -34,7 +37,7 @@ def estimate_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     versus = pd.DataFrame(names | differences)[table.index != baseline]
     tables = {
         "Reward a round": pd.DataFrame(names | values),
-        f"Against {baseline}, paired by row": versus,
+        f"Against {legible[baseline]}, paired by row": versus,
         "Weights": pd.DataFrame(names | weights),
     }
     return {title: rows for title, rows in tables.items() if len(rows)}

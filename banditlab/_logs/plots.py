@@ -13,6 +13,7 @@ from matplotlib.ticker import PercentFormatter
 from banditlab._results.plots.lettering import Lettering
 from banditlab._results.plots.looks import COLOURS
 from banditlab._results.plots.theme import PAGE, POINTS, THEME
+from banditlab._results.rounding import each_rounded
 from banditlab._results.statistics import LEVEL
 
 _MOST_ROWS = 40
@@ -68,7 +69,7 @@ def _labelled_rows(
 ) -> Iterator[tuple[Figure, Any, pd.DataFrame]]:
     """A figure with a line for each of the table's first rows, and a panel for each measure."""
     shown, lettering = table.head(_MOST_ROWS), Lettering(POINTS, math=False)
-    labels = [lettering.fitted(name, 0.3 * 72 * PAGE) for name in list(names)[:_MOST_ROWS]]
+    labels = [lettering.fitted(name, 0.3 * 72 * PAGE) for name in each_rounded(names)[:_MOST_ROWS]]
     lines = max(label.count("\n") + 1 for label in labels)
     with mpl.rc_context(THEME):
         size = PAGE, 0.85 + len(shown) * (0.22 + 0.12 * lines)

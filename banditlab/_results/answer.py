@@ -30,11 +30,11 @@ def single_arms(finished: Finished) -> list[str]:
         best = own["best_arm_reward_mean"]
         behind = own.loc[own["reward_mean"] < best - 1e-9 * best.abs(), finished.outline.role]
         more = [f"{len(behind) - _MOST_NAMED:,} more"] * (len(behind) > _MOST_NAMED)
-        named = "; ".join([*behind[:_MOST_NAMED], *more]) or "no agent"
+        named = "; ".join([*behind[:_MOST_NAMED].map(finished.legible), *more]) or "no agent"
         figure = with_interval(best.max(), math.nan)
         sentences.append(
-            f"On {env}, the best single arm in hindsight has a mean reward of {figure}. "
-            f"Below that: {named}."
+            f"On {finished.legible[str(env)]}, the best single arm in hindsight has a mean reward "
+            f"of {figure}. Below that: {named}."
         )
     return sentences[:_MOST_SENTENCES]
 
@@ -50,7 +50,7 @@ def caveats(finished: Finished) -> list[str]:
         by_learner = runs.groupby(finished.outline.role, sort=False)["correct"]
         wrong = (by_learner.count() - by_learner.sum()).sort_values(ascending=False, kind="stable")
         named = [
-            f"{count:,} of {by_learner.count()[str(name)]:,} for {name}"
+            f"{count:,} of {by_learner.count()[str(name)]:,} for {finished.legible[str(name)]}"
             for name, count in wrong[wrong > 0].to_dict().items()
         ]
         more = [f"some for {len(named) - _MOST_NAMED:,} more"] * (len(named) > _MOST_NAMED)
@@ -61,7 +61,8 @@ def caveats(finished: Finished) -> list[str]:
 def _who_won(finished: Finished, finals: pd.DataFrame) -> list[str]:
     """A sentence or two for each environment, or a tally if there are many."""
     table = comparisons.standings(finals).dropna(subset="mean")
-    table["learner"] = finished.cells[finished.outline.role]
+    table["learner"] = finished.cells[finished.outline.role].map(finished.legible)
+    table["env"] = table["env"].map(finished.legible)
     envs = table["env"].nunique()
     if table["sign"].isna().any() and table["learner"].nunique() > 1:
         return _unranked(table, finished.outline.timing)

@@ -12,6 +12,7 @@ from banditlab._core.records import Run
 from banditlab._core.validate import one_of
 from banditlab._results import metrics, selection, statistics
 from banditlab._results.outline import Outline, Runs
+from banditlab._results.rounding import rounded
 
 # What a run of an agent that identifies the best arm adds.
 _VERDICTS: dict[str, Any] = {"stopped": "boolean", "recommended": "Int64", "correct": "boolean"}
@@ -156,6 +157,11 @@ class Finished:
             name for name in table if table[name].dtype == object
         ]  # such as 0.1 and "doubling"
         return table.astype(dict.fromkeys(mixed, "str"))
+
+    @cached_property
+    def legible(self) -> dict[str, str]:
+        """Each environment's and learner's label, as people read it."""
+        return rounded(label for cell in self.outline.cells for label in (cell.env, cell.learner))
 
     def _per_run(self, figure: Callable[[Run], Any]) -> np.ndarray:
         return np.array([figure(run) for _, _, run in self.found], dtype=float)

@@ -74,6 +74,7 @@ def write_report(
     page = jinja2.Template(template, autoescape=True).render(
         name=path.resolve().name,
         role=outline.role,
+        legible=finished.legible | study.legible,
         seeds=len(outline.seeds),
         lacking=planned - Counter(study.runs[outline.role]),
         answer=answer(finished, metric, lower_is_better),
@@ -125,7 +126,7 @@ def _lead(finished: Finished, drawn: Collection[str]) -> str:
         return "curves"
     stem, values = _stem(name := str(counts.idxmax()), "sweep"), finished.runs[name].dropna()
     if f"{stem}-log" in drawn and values.min() > 0:
-        steps = np.diff(np.log(np.unique(values)))
+        steps = np.diff(np.log(np.unique(values[np.isfinite(values)])))
         return f"{stem}-log" if len(steps) > 2 and np.allclose(steps, steps[0]) else stem
     return stem
 

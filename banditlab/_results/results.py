@@ -129,7 +129,8 @@ class Results:
         """The exponent of a power law in a swept argument, for each line of `plot_sweep`.
 
         `slope` is the least-squares slope of ln(mean) on ln(value), over the `points` where both
-        are positive. Its 95% interval allows for the seeds, not for a curve that is no power law.
+        are positive and finite. Its 95% interval allows for the seeds, not for a curve that is no
+        power law.
         """
         runs, measure = sweeps.along(self._finished, name, metric)
         table = sweeps.slopes(runs, name).rename(columns={"learner": self._outline.role})
@@ -190,8 +191,8 @@ class Results:
         """The final regret against a swept argument. An agent without it is a level line.
 
         `log` is "x", "y", False, or True for both axes, which also puts the `slopes` in the
-        legend. By default an axis is logarithmic if its values span a wide range. The other
-        arguments are those of `plot`.
+        legend. By default an axis is logarithmic if its values span a wide range. Infinity, and
+        0 on a logarithmic axis, get a place of their own. The other arguments are those of `plot`.
         """
         from banditlab._results import plots
 
@@ -199,6 +200,34 @@ class Results:
             self._finished, ax, agents=agents, title=title, width=width, math=math
         )
         return plots.draw_sweep(canvas, name, metric, env, log=log, bounds=bounds, band=band)
+
+    def plot_tradeoff(
+        self,
+        x: str,
+        y: str,
+        *,
+        along: str | None = None,
+        ax: "Axes | None" = None,
+        env: str | None = None,
+        log: bool | Literal["x", "y"] | None = None,
+        agents: Any = None,
+        title: str | None = None,
+        band: Band = "interval",
+        width: float | None = None,
+        math: bool = False,
+    ) -> Any:
+        """The final mean of the metric `y` against that of `x`, with a line for each sweep.
+
+        A line follows its agent's swept argument, and an agent with none is one point. If no agent
+        is swept, it follows the environment's, or the delay or batch. Of several it takes the one
+        with the most values, unless `along` names one. The other arguments are as in `plot_sweep`.
+        """
+        from banditlab._results import plots
+
+        canvas = plots.Canvas(
+            self._finished, ax, agents=agents, title=title, width=width, math=math
+        )
+        return plots.draw_tradeoff(canvas, x, y, env, along=along, log=log, band=band)
 
     def plot_spread(
         self,

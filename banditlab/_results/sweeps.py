@@ -62,9 +62,11 @@ def _power_law(values: np.ndarray, finals: np.ndarray) -> tuple[int, float, floa
     The slope is Σ wⱼ ln mⱼ, so to first order it is a mean over seeds of Σ wⱼ yⱼ/mⱼ. A seed's
     runs stay together in that sum, as they are not independent.
     """
+    has_a_logarithm = np.isfinite(values) & (values > 0)
+    values, finals = values[has_a_logarithm], finals[:, has_a_logarithm]
     finals = finals[np.isfinite(finals).all(axis=1)]
     means = finals.sum(axis=0) / max(1, len(finals))
-    fitted = (values > 0) & (means > 0)
+    fitted = means > 0
     if (points := int(fitted.sum())) < 2:
         return points, np.nan, np.nan, np.nan
     centred = np.log(values[fitted]) - np.log(values[fitted]).mean()

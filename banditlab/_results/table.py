@@ -9,6 +9,7 @@ from banditlab._core.validate import one_of
 from banditlab._results import comparisons, directions, markup, metrics, names
 from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished
+from banditlab._results.rounding import each_rounded
 from banditlab._results.text import with_interval
 
 Names = str | list[str] | tuple[str, ...] | None
@@ -90,19 +91,17 @@ def _headings(finished: Finished, found: pd.DataFrame, asked: list[str]) -> pd.D
     envs = names.short_names(outline.cells, "env", shown)
     learners = names.short_names(outline.cells, "learner", shown)
     cells = [outline.cells[index] for index in found.index]
-    return pd.DataFrame(
-        {
-            "": "Mean",  # for a side that has nothing else
-            "env": [envs[cell.env] + outline.timing for cell in cells],
-            outline.role: [learners[cell.learner] for cell in cells],
-            "metric": list(map(metrics.title, found["metric"])),
-        }
-        | {
-            name: [names.brief(cell.settings.get(name, _ABSENT)) for cell in cells]
-            for name in asked
-            if name in outline.swept
-        }
-    )
+    headings = {
+        "": ["Mean"] * len(cells),  # for a side that has nothing else
+        "env": [envs[cell.env] + outline.timing for cell in cells],
+        outline.role: [learners[cell.learner] for cell in cells],
+        "metric": list(map(metrics.title, found["metric"])),
+    } | {
+        name: [names.brief(cell.settings.get(name, _ABSENT)) for cell in cells]
+        for name in asked
+        if name in outline.swept
+    }
+    return pd.DataFrame({name: each_rounded(texts) for name, texts in headings.items()})
 
 
 def _places(headings: pd.DataFrame) -> tuple[np.ndarray, "pd.Index[str]"]:

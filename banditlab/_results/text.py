@@ -29,8 +29,8 @@ def summary_table(finished: Finished) -> pd.DataFrame:
     summary, role = finished.summary, finished.outline.role
     table = pd.DataFrame(
         {
-            "Environment": summary["env"] + finished.outline.timing,
-            role.title(): summary[role],
+            "Environment": summary["env"].map(finished.legible) + finished.outline.timing,
+            role.title(): summary[role].map(finished.legible),
             "Seeds": summary["seeds"].map(str),
         }
     )
@@ -73,8 +73,8 @@ def versus_table(
     ).drop_duplicates(["env", role, "metric"], ignore_index=True)
     table = pd.DataFrame(
         {
-            "Environment": versus["env"] + finished.outline.timing,
-            role.title(): versus[role],
+            "Environment": versus["env"].map(finished.legible) + finished.outline.timing,
+            role.title(): versus[role].map(finished.legible),
             "Measure": versus["metric"].map(metrics.title),
             "Difference": list(map(with_interval, versus["difference"], versus["ci_high"])),
             "Seeds won": ["" if math.isnan(won) else f"{won:.0%}" for won in versus["won"]],

@@ -5,5 +5,6 @@ from banditlab._results.plots.curves import draw_curves
 from banditlab._results.plots.saving import as_image
 from banditlab._results.plots.spread import draw_spread
 from banditlab._results.plots.sweep import draw_sweep
+from banditlab._results.plots.tradeoff import draw_tradeoff
 
-__all__ = ["Canvas", "as_image", "draw_curves", "draw_spread", "draw_sweep"]
+__all__ = ["Canvas", "as_image", "draw_curves", "draw_spread", "draw_sweep", "draw_tradeoff"]

@@ -1,6 +1,6 @@
 """What all figures share: whom they show, their size, their grid of panels and their titles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -18,6 +18,7 @@ from banditlab._results.plots.lettering import Lettering
 from banditlab._results.plots.looks import COLOURS, Look, looks
 from banditlab._results.plots.saving import embed_truetype
 from banditlab._results.plots.theme import COLUMN, PAGE, POINTS, THEME
+from banditlab._results.rounding import each_rounded, rounded
 
 MOST_ENVIRONMENTS = 12
 
@@ -44,7 +45,7 @@ class Canvas:
             raise ValueError("your axes have a width already; give ax or width, not both")
         if not isinstance(title, str | None):
             raise ValueError(f'title must be text, or "" for none, not {title!r}')
-        self.ax, self._title = ax, title
+        self.ax, self._title, self._study = ax, title, finished
         self._width = None if width is None else number("width", width, at_least=2, at_most=40)
         self.learners = list(self.runs[self.outline.role].unique())
         self.looks = self._looks(finished, agents)
@@ -62,6 +63,11 @@ class Canvas:
         if self.ax is not None and len(labels) > 1:
             raise ValueError(f"one axes holds one environment; choose it, as in env={labels[0]!r}")
         return labels
+
+    def legible(self, labels: Collection[str]) -> list[str]:
+        """Rounded, but not so far as to pass for another of the study's, drawn or not."""
+        short = rounded([*labels, *self._study.legible])
+        return [short[label] for label in labels]
 
     @contextmanager
     def panels(
@@ -81,7 +87,7 @@ class Canvas:
             if heading and (self._title or not self.ax.get_title()):
                 self._entitle(self.ax, heading, self.room)
             if self.legend:
-                legends.clear_of_data(self.ax, self.legend, self.lettering)
+                legends.clear_of_data(self.ax, self._entries(), self.lettering)
             return
         shown = envs[:MOST_ENVIRONMENTS]
         with mpl.rc_context(THEME):
@@ -96,7 +102,10 @@ class Canvas:
                 text = self.lettering.fitted(heading, 72 * self.drawn.get_figwidth() - 10)
                 self.drawn.suptitle(text, fontsize=POINTS)
             if self.legend:
-                legends.below(self.drawn, self.legend, self.lettering)
+                legends.below(self.drawn, self._entries(), self.lettering)
+
+    def _entries(self) -> dict[str, Any]:
+        return dict(zip(self.legible(self.legend), self.legend.values(), strict=True))
 
     def _grid(self, count: int, each: int, height: float | None, narrowest: float) -> list[Axes]:
         width = self._width or (COLUMN if count == 1 else PAGE)
@@ -115,7 +124,7 @@ class Canvas:
 
     def _titles(self, envs: Sequence[str]) -> tuple[str, list[str]]:
         """The figure's heading, and each environment's title. What a sweep shares is said once."""
-        heading, titles = "", [env + self.outline.timing for env in envs]
+        heading, titles = "", [env + self.outline.timing for env in self.legible(envs)]
         if len(envs) == 1:
             heading, titles = titles[0], [""]
         for family, members in names.families(self.outline.cells, "env").items():
@@ -123,7 +132,8 @@ class Canvas:
                 swept = names.telling_apart(members)
                 own = [names.listed({key: members[env].get(key) for key in swept}) for env in envs]
                 if len(set(own)) == len(own):
-                    heading, titles = names.fill(family, {}) + self.outline.timing, own
+                    (shared,) = self.legible([names.fill(family, {})])
+                    heading, titles = shared + self.outline.timing, each_rounded(own)
         heading = heading if self._title is None else self._title
         if len(envs) > MOST_ENVIRONMENTS:
             heading += f" (the first {MOST_ENVIRONMENTS} of {len(envs):,}; choose with env=)"

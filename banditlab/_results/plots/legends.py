@@ -77,9 +77,14 @@ def _arranged(entries: dict[str, Any], lettering: Lettering, room: float) -> dic
 def _covers_data(ax: Axes, box: Bbox) -> bool:
     if not (ax.bbox.padded(3).contains(*box.min) and ax.bbox.padded(3).contains(*box.max)):
         return True
+    return paths_through(ax, box) > 0
+
+
+def paths_through(ax: Axes, box: Bbox) -> int:
+    """How many of the lines, bars and bands a box would cover."""
     lines = [(line, line.get_path()) for line in ax.lines if line.get_gid() != BACKDROP]
     areas = [(area, path) for area in ax.collections for path in area.get_paths()]
-    return any(
+    return sum(
         artist.get_transform().transform_path(path).intersects_bbox(box, filled=filled)
         for filled, drawn in ((False, lines), (True, areas))
         for artist, path in drawn

@@ -19,7 +19,7 @@ _DOTS: dict[str, Any] = {"s": 9, "alpha": 0.7, "linewidth": 0}
 def draw_spread(canvas: Canvas, metric: str | None = None, env: str | None = None) -> Any:
     step, role = -(-len(canvas.learners) // _MOST_LEARNERS), canvas.outline.role
     places = {learner: place for place, learner in enumerate(canvas.learners[::step])}
-    labels = [canvas.lettering.fitted(name, 0.45 * 72 * COLUMN) for name in places]
+    labels = [canvas.lettering.fitted(name, 0.45 * 72 * COLUMN) for name in canvas.legible(places)]
     lines = max(label.count("\n") + 1 for label in labels)
     height = 0.75 + len(labels) * (0.1 + 0.12 * lines)
     with canvas.panels(canvas.envs(env), height=height, narrowest=COLUMN) as rows:
