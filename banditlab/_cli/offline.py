@@ -8,7 +8,6 @@ import click
 
 from banditlab._cli.display import printable, show_table
 from banditlab._cli.folders import new_folder
-from banditlab._cli.startup import import_seaborn
 from banditlab._logs.coverage import measure_coverage
 from banditlab._logs.coverage_table import coverage_text, write_coverage
 from banditlab._logs.estimates import estimate_tables, percent, write_estimates
@@ -16,6 +15,7 @@ from banditlab._logs.evaluate import evaluate
 from banditlab._logs.log import Log
 from banditlab._plugins.expression import parse
 from banditlab._plugins.files import load_plugins
+from banditlab._results.rounding import rounded
 
 
 def run_evaluation(flags: dict[str, Any]) -> None:
@@ -39,20 +39,20 @@ def run_evaluation(flags: dict[str, Any]) -> None:
         show_table(rows)
     wanting = "" if log.reward_range else "; for a guaranteed one, give --reward-range"
     click.echo(f"\n± is the half-width of an approximate {percent(table)} interval{wanting}.")
-    import_seaborn()
     write_estimates(out := out or new_folder(), table)
     click.echo(f"Wrote {out / 'estimates.csv'} and {out / 'estimates.png'}", err=True)
 
 
 def run_coverage(study: dict[str, Any], out: Path | None, jobs: int) -> None:
     table = measure_coverage(study, jobs)
+    legible = rounded([*table["env"], *table["policy"]])
     for (env, policy), rows in table.groupby(["env", "policy"], sort=False):
-        click.secho(f"\n{printable(f'{policy} on {env}')}", bold=True)
+        heading = f"{legible[str(policy)]} on {legible[str(env)]}"
+        click.secho(f"\n{printable(heading)}", bold=True)
         show_table(coverage_text(rows))
     click.echo(
         f"\nThe share of {table['logs'].iloc[0]:,} logs on which each 95% interval held the truth "
         "(and its median width)."
     )
-    import_seaborn()
     write_coverage(out := out or new_folder(), table)
     click.echo(f"Wrote {out / 'coverage.csv'} and its figure", err=True)

@@ -1,54 +1,56 @@
 """What a study found, in a few sentences."""
 
 import math
-from typing import TYPE_CHECKING
+import shlex
 
 import pandas as pd
 
 from banditlab._results import comparisons, metrics
+from banditlab._results.directions import LowerIsBetter
+from banditlab._results.finished import Finished
 from banditlab._results.text import with_interval
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
 
 _MOST_SENTENCES = 4
 _MOST_NAMED = 3
 
 
-def answer(results: "Results", metric: str | None) -> list[str]:
-    return [*_who_won(results, metric), *single_arms(results), *caveats(results)]
+def answer(
+    finished: Finished, metric: str | None, lower_is_better: LowerIsBetter = None
+) -> list[str]:
+    finals = comparisons.finals(finished, metric, lower_is_better)
+    return [*_who_won(finished, finals), *single_arms(finished), *caveats(finished)]
 
 
-def single_arms(results: "Results") -> list[str]:
+def single_arms(finished: Finished) -> list[str]:
     """On a table, a ranking can hide that learning did worse than ignoring the features."""
-    summary, sentences = results.summary(), []
+    summary, sentences = finished.summary, []
     if "best_arm_reward_mean" not in summary:
         return []
     for env, own in summary.dropna(subset="best_arm_reward_mean").groupby("env", sort=False):
         best = own["best_arm_reward_mean"]
-        behind = own.loc[own["reward_mean"] < best - 1e-9 * best.abs(), results._outline.role]
+        behind = own.loc[own["reward_mean"] < best - 1e-9 * best.abs(), finished.outline.role]
         more = [f"{len(behind) - _MOST_NAMED:,} more"] * (len(behind) > _MOST_NAMED)
-        named = "; ".join([*behind[:_MOST_NAMED], *more]) or "no agent"
+        named = "; ".join([*behind[:_MOST_NAMED].map(finished.legible), *more]) or "no agent"
         figure = with_interval(best.max(), math.nan)
         sentences.append(
-            f"On {env}, the best single arm in hindsight has a mean reward of {figure}. "
-            f"Below that: {named}."
+            f"On {finished.legible[str(env)]}, the best single arm in hindsight has a mean reward "
+            f"of {figure}. Below that: {named}."
         )
     return sentences[:_MOST_SENTENCES]
 
 
-def caveats(results: "Results") -> list[str]:
+def caveats(finished: Finished) -> list[str]:
     """The quickest way to stop is to guess, and a run that has stopped adds no regret."""
-    runs, sentences = results.runs, []
+    runs, sentences = finished.runs, []
     if "stopped" in runs and runs["stopped"].any():
         sentences.append(
             "Runs that stop early have totals over fewer rounds, and are no better if they err."
         )
     if "correct" in runs:
-        by_learner = runs.groupby(results._outline.role, sort=False)["correct"]
+        by_learner = runs.groupby(finished.outline.role, sort=False)["correct"]
         wrong = (by_learner.count() - by_learner.sum()).sort_values(ascending=False, kind="stable")
         named = [
-            f"{count:,} of {by_learner.count()[str(name)]:,} for {name}"
+            f"{count:,} of {by_learner.count()[str(name)]:,} for {finished.legible[str(name)]}"
             for name, count in wrong[wrong > 0].to_dict().items()
         ]
         more = [f"some for {len(named) - _MOST_NAMED:,} more"] * (len(named) > _MOST_NAMED)
@@ -56,18 +58,21 @@ def caveats(results: "Results") -> list[str]:
     return sentences
 
 
-def _who_won(results: "Results", metric: str | None) -> list[str]:
+def _who_won(finished: Finished, finals: pd.DataFrame) -> list[str]:
     """A sentence or two for each environment, or a tally if there are many."""
-    table = comparisons.standings(comparisons.finals(results, metric, None)).dropna(subset="mean")
-    table["learner"] = results._cells[results._outline.role]
+    table = comparisons.standings(finals).dropna(subset="mean")
+    table["learner"] = finished.cells[finished.outline.role].map(finished.legible)
+    table["env"] = table["env"].map(finished.legible)
     envs = table["env"].nunique()
+    if table["sign"].isna().any() and table["learner"].nunique() > 1:
+        return _unranked(table, finished.outline.timing)
     if envs > _MOST_SENTENCES:
         if table["learner"].nunique() == 1:
             return [_range(table, envs)]
         return _tally(table, envs)
-    can_test = results.runs["seed"].nunique() > 1
+    can_test = finished.runs["seed"].nunique() > 1
     return [
-        f"On {env}{results._outline.timing}, {_finding(own, can_test=can_test)}"
+        f"On {env}{finished.outline.timing}, {_finding(own, can_test=can_test)}"
         for env, own in table.groupby("env", sort=False)
     ]
 
@@ -87,6 +92,24 @@ def _finding(table: pd.DataFrame, *, can_test: bool) -> str:
         return f"{lead} The seeds cannot tell it from {' or '.join(tied[:_MOST_NAMED] + more)}."
     runner_up = f"{others['learner'].iloc[0]}, at {_figure(others.iloc[0])}"
     return f"{lead} The seeds tell it from every other; next is {runner_up}."
+
+
+def _unranked(table: pd.DataFrame, timing: str) -> list[str]:
+    """A metric with no direction has a range, and no winner."""
+    measure = metrics.in_a_sentence(name := table["metric"].iloc[0])
+    spans = {f"On {env}{timing}": own for env, own in table.groupby("env", sort=False)}
+    if len(spans) > _MOST_SENTENCES:
+        placed = table.assign(learner=table["learner"] + " on " + table["env"])
+        spans = {f"Over {len(spans):,} environments": placed}
+    sentences = []
+    for where, own in spans.items():
+        low, high = (own.sort_values("mean", kind="stable").iloc[end] for end in (0, -1))
+        sentences.append(
+            f"{where}, the mean {measure} goes from {_figure(low)}, for {low['learner']}, "
+            f"to {_figure(high)}, for {high['learner']}."
+        )
+    flags = " or ".join(f"--{way}-is-better {shlex.quote(name)}" for way in ("lower", "higher"))
+    return [*sentences, f"To rank by it, report with {flags}."]
 
 
 def _figure(row: "pd.Series[float]") -> str:

@@ -1,16 +1,16 @@
 """A paper's table: final means with their intervals, laid out by any labels and swept values."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import one_of
-from banditlab._results import comparisons, markup, metrics, names
+from banditlab._results import comparisons, directions, markup, metrics, names
+from banditlab._results.directions import LowerIsBetter
+from banditlab._results.finished import Finished
+from banditlab._results.rounding import each_rounded
 from banditlab._results.text import with_interval
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
 
 Names = str | list[str] | tuple[str, ...] | None
 _ABSENT = "–"  # heads what does not take a swept argument
@@ -28,28 +28,30 @@ class Table(NamedTuple):
 
 
 def pivot(
-    results: "Results",
+    finished: Finished,
     rows: Names = None,
     columns: Names = None,
     metric: Names = None,
     *,
     bold: str | None = "best",
-    lower_is_better: bool | None = None,
+    lower_is_better: LowerIsBetter = None,
 ) -> Table:
     if bold not in ("best", None, False):
         raise ValueError(f"bold must be 'best' or None, not {bold!r}")
-    outline, role = results._outline, results._outline.role
+    outline, role = finished.outline, finished.outline.role
     down, across = _listed(rows), _listed(columns)
     asked = [
         one_of("heading", name, [role, "env", "metric", *outline.swept]) for name in down + across
     ]
     if twice := [name for name in asked if asked.count(name) > 1]:
         raise ValueError(f"{twice[0]} is given twice; give it once, in rows or in columns")
+    named = list(dict.fromkeys(_listed(metric)))
+    lower = directions.declared(outline, lower_is_better, named)
+    measures: list[str | None] = [*named] if named else [None]
     found = pd.concat(
-        comparisons.standings(comparisons.finals(results, name, lower_is_better))
-        for name in dict.fromkeys(_listed(metric)) or [None]
+        comparisons.standings(comparisons.finals(finished, name, lower)) for name in measures
     ).sort_index(kind="stable")
-    headings = _headings(results, found, asked)
+    headings = _headings(finished, found, asked)
 
     # Whatever else it takes to give each figure a place of its own.
     unplaced = [name for name in (role, "env", "metric") if name not in asked]
@@ -83,25 +85,23 @@ def _listed(given: Names) -> list[str]:
     return list(given) if isinstance(given, list | tuple) else [given]
 
 
-def _headings(results: "Results", found: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
+def _headings(finished: Finished, found: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
     """For each figure, the text of all that could head its row or column."""
-    outline, shown = results._outline, [name for name in asked if name in results._swept]
+    outline, shown = finished.outline, [name for name in asked if name in finished.swept]
     envs = names.short_names(outline.cells, "env", shown)
     learners = names.short_names(outline.cells, "learner", shown)
     cells = [outline.cells[index] for index in found.index]
-    return pd.DataFrame(
-        {
-            "": "Mean",  # for a side that has nothing else
-            "env": [envs[cell.env] + outline.timing for cell in cells],
-            outline.role: [learners[cell.learner] for cell in cells],
-            "metric": list(map(metrics.title, found["metric"])),
-        }
-        | {
-            name: [names.brief(cell.settings.get(name, _ABSENT)) for cell in cells]
-            for name in asked
-            if name in outline.swept
-        }
-    )
+    headings = {
+        "": ["Mean"] * len(cells),  # for a side that has nothing else
+        "env": [envs[cell.env] + outline.timing for cell in cells],
+        outline.role: [learners[cell.learner] for cell in cells],
+        "metric": list(map(metrics.title, found["metric"])),
+    } | {
+        name: [names.brief(cell.settings.get(name, _ABSENT)) for cell in cells]
+        for name in asked
+        if name in outline.swept
+    }
+    return pd.DataFrame({name: each_rounded(texts) for name, texts in headings.items()})
 
 
 def _places(headings: pd.DataFrame) -> tuple[np.ndarray, "pd.Index[str]"]:

@@ -2,14 +2,13 @@
 
 import csv
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 
-from banditlab._results import metrics
-
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
+from banditlab._results import comparisons, metrics
+from banditlab._results.finished import Finished
 
 AUDIT_TITLES = ("Covered", "Promised", "Width used")
 _FORMULA = r"^(\s*[=+\-@])", r"'\1"
@@ -26,16 +25,16 @@ def with_interval(mean: float, high: float) -> str:
     return f"{mean:{style}}" + ("" if math.isnan(half_width) else f" ± {half_width:{style}}")
 
 
-def summary_table(results: "Results") -> pd.DataFrame:
-    summary, role = results.summary(), results._outline.role
+def summary_table(finished: Finished) -> pd.DataFrame:
+    summary, role = finished.summary, finished.outline.role
     table = pd.DataFrame(
         {
-            "Environment": summary["env"] + results._outline.timing,
-            role.title(): summary[role],
+            "Environment": summary["env"].map(finished.legible) + finished.outline.timing,
+            role.title(): summary[role].map(finished.legible),
             "Seeds": summary["seeds"].map(str),
         }
     )
-    for metric in results._metrics:
+    for metric in finished.metrics:
         if summary[f"{metric}_mean"].notna().any():
             table[metrics.title(metric)] = list(
                 map(with_interval, summary[f"{metric}_mean"], summary[f"{metric}_ci_high"])
@@ -63,18 +62,26 @@ def _shares(summary: pd.DataFrame, share: str, prefix: str) -> "pd.Series[str]":
     return pd.Series(texts, known.index, dtype=str)
 
 
-def versus_table(results: "Results", baseline: str, metric: str | None = None) -> pd.DataFrame:
-    versus, role = results.versus(baseline, metric=metric), results._outline.role
-    return pd.DataFrame(
+def versus_table(
+    finished: Finished, baseline: str, metric: str | None, lower_is_better: Mapping[str, bool]
+) -> pd.DataFrame:
+    """In the leading metric, and in each other that was given a direction."""
+    others = [name for name in lower_is_better if name in finished.comparable]
+    role = finished.outline.role
+    versus = pd.concat(
+        comparisons.versus(finished, baseline, name, lower_is_better) for name in (metric, *others)
+    ).drop_duplicates(["env", role, "metric"], ignore_index=True)
+    table = pd.DataFrame(
         {
-            "Environment": versus["env"] + results._outline.timing,
-            role.title(): versus[role],
+            "Environment": versus["env"].map(finished.legible) + finished.outline.timing,
+            role.title(): versus[role].map(finished.legible),
             "Measure": versus["metric"].map(metrics.title),
             "Difference": list(map(with_interval, versus["difference"], versus["ci_high"])),
-            "Seeds won": versus["won"].map("{:.0%}".format),
+            "Seeds won": ["" if math.isnan(won) else f"{won:.0%}" for won in versus["won"]],
             "Verdict": versus["verdict"],
         }
     )
+    return table if versus["won"].notna().any() else table.drop(columns="Seeds won")
 
 
 def as_csv(table: pd.DataFrame) -> bytes:

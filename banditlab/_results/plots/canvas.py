@@ -1,34 +1,26 @@
 """What all figures share: whom they show, their size, their grid of panels and their titles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
-import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
 from banditlab._core.validate import flag, number, one_of
 from banditlab._results import names, selection
+from banditlab._results.finished import Finished
 from banditlab._results.plots import legends
 from banditlab._results.plots.lettering import Lettering
 from banditlab._results.plots.looks import COLOURS, Look, looks
 from banditlab._results.plots.saving import embed_truetype
+from banditlab._results.plots.theme import COLUMN, PAGE, POINTS, THEME
+from banditlab._results.rounding import each_rounded, rounded
 
-if TYPE_CHECKING:
-    from banditlab._results.results import Results
-
-COLUMN, PAGE = 3.25, 6.75  # inches, as at ICML and AISTATS
 MOST_ENVIRONMENTS = 12
-POINTS = 8
-THEME: Any = {key: value for key, value in sns.axes_style("whitegrid").items() if "font" not in key}
-THEME |= {"axes.linewidth": 0.6, "grid.linewidth": 0.5, "grid.color": "0.9"}
-THEME |= dict.fromkeys(
-    ("font.size", "axes.labelsize", "xtick.labelsize", "ytick.labelsize"), POINTS
-)
 
 
 class Canvas:
@@ -36,7 +28,7 @@ class Canvas:
 
     def __init__(
         self,
-        results: "Results",
+        finished: Finished,
         ax: Axes | None = None,
         *,
         agents: Any = None,
@@ -45,18 +37,18 @@ class Canvas:
         math: bool = False,
         for_file: bool = False,
     ) -> None:
-        self.results = results._only(agents)
-        self.runs, self.outline = self.results.runs, self.results._outline
+        self.finished = finished.only(agents)
+        self.runs, self.outline = self.finished.runs, self.finished.outline
         if self.runs.empty:
             raise ValueError("no run has finished, so there is nothing to draw")
         if ax is not None and width is not None:
             raise ValueError("your axes have a width already; give ax or width, not both")
         if not isinstance(title, str | None):
             raise ValueError(f'title must be text, or "" for none, not {title!r}')
-        self.ax, self._title = ax, title
+        self.ax, self._title, self._study = ax, title, finished
         self._width = None if width is None else number("width", width, at_least=2, at_most=40)
         self.learners = list(self.runs[self.outline.role].unique())
-        self.looks = self._looks(results, agents)
+        self.looks = self._looks(finished, agents)
         size = POINTS if ax is None else FontProperties(size="small").get_size_in_points()
         self.lettering = Lettering(size, flag("math", math))
         self.legend: dict[str, Any] = {}
@@ -71,6 +63,11 @@ class Canvas:
         if self.ax is not None and len(labels) > 1:
             raise ValueError(f"one axes holds one environment; choose it, as in env={labels[0]!r}")
         return labels
+
+    def legible(self, labels: Collection[str]) -> list[str]:
+        """Rounded, but not so far as to pass for another of the study's, drawn or not."""
+        short = rounded([*labels, *self._study.legible])
+        return [short[label] for label in labels]
 
     @contextmanager
     def panels(
@@ -90,7 +87,7 @@ class Canvas:
             if heading and (self._title or not self.ax.get_title()):
                 self._entitle(self.ax, heading, self.room)
             if self.legend:
-                legends.clear_of_data(self.ax, self.legend, self.lettering)
+                legends.clear_of_data(self.ax, self._entries(), self.lettering)
             return
         shown = envs[:MOST_ENVIRONMENTS]
         with mpl.rc_context(THEME):
@@ -105,7 +102,10 @@ class Canvas:
                 text = self.lettering.fitted(heading, 72 * self.drawn.get_figwidth() - 10)
                 self.drawn.suptitle(text, fontsize=POINTS)
             if self.legend:
-                legends.below(self.drawn, self.legend, self.lettering)
+                legends.below(self.drawn, self._entries(), self.lettering)
+
+    def _entries(self) -> dict[str, Any]:
+        return dict(zip(self.legible(self.legend), self.legend.values(), strict=True))
 
     def _grid(self, count: int, each: int, height: float | None, narrowest: float) -> list[Axes]:
         width = self._width or (COLUMN if count == 1 else PAGE)
@@ -124,7 +124,7 @@ class Canvas:
 
     def _titles(self, envs: Sequence[str]) -> tuple[str, list[str]]:
         """The figure's heading, and each environment's title. What a sweep shares is said once."""
-        heading, titles = "", [env + self.outline.timing for env in envs]
+        heading, titles = "", [env + self.outline.timing for env in self.legible(envs)]
         if len(envs) == 1:
             heading, titles = titles[0], [""]
         for family, members in names.families(self.outline.cells, "env").items():
@@ -132,7 +132,8 @@ class Canvas:
                 swept = names.telling_apart(members)
                 own = [names.listed({key: members[env].get(key) for key in swept}) for env in envs]
                 if len(set(own)) == len(own):
-                    heading, titles = names.fill(family, {}) + self.outline.timing, own
+                    (shared,) = self.legible([names.fill(family, {})])
+                    heading, titles = shared + self.outline.timing, each_rounded(own)
         heading = heading if self._title is None else self._title
         if len(envs) > MOST_ENVIRONMENTS:
             heading += f" (the first {MOST_ENVIRONMENTS} of {len(envs):,}; choose with env=)"
@@ -141,14 +142,14 @@ class Canvas:
     def _entitle(self, panel: Axes, title: str, room: float) -> None:
         panel.set_title(self.lettering.fitted(title, room), fontsize=self.lettering.size)
 
-    def _looks(self, study: "Results", agents: Any) -> dict[str, Look]:
+    def _looks(self, study: Finished, agents: Any) -> dict[str, Look]:
         """An agent keeps its look from figure to figure, while there are colours for all."""
-        in_study = looks(names.families(study._outline.cells, "learner").values())
+        in_study = looks(names.families(study.outline.cells, "learner").values())
         if agents is None:
             return in_study
         if len(in_study) > len(COLOURS):
             return looks(names.families(self.outline.cells, "learner").values())
-        chosen = selection.chosen(study._outline, agents)
+        chosen = selection.chosen(study.outline, agents)
         return {label: in_study[old] for old, (label, _) in chosen.items()}
 
 
