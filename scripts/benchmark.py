@@ -16,6 +16,7 @@ from typing import Any, Self
 
 import against_libraries
 import click
+import gymnasium
 import numpy as np
 import psutil
 from batched_peers import Size, with_jax, with_numpy
@@ -134,6 +135,52 @@ def own(passes: int, horizon: int) -> None:
         click.echo(f"  {name:18}{1e6 * taken / 4 / horizon:8.2f} ({ratio:.2f}× the built-in's)")
 
 
+@bl.compiled
+@dataclass
+class Safe(bl.Setting):
+    """As in docs/settings.md."""
+
+    env: Any = None
+    limit: float = 0.3
+    reveals = ("cost",)
+
+    def start(self, problem: Any, seed: int = 0) -> Self:
+        self.rng = bl.make_rng(seed, "setting")
+        self.prices, self.cost = self.rng.standard_normal(problem.dim), 0.0
+        return self
+
+    def benchmark(self, arms: Any, means: Any, mask: Any) -> Any:
+        return means[mask & (arms @ self.prices <= self.limit)].max()
+
+    def reward(self, arms: Any, action: int, mean: float, noise: float) -> float:
+        self.cost = arms[action] @ self.prices + 0.1 * self.rng.standard_normal()
+        return mean + noise
+
+
+def settings(passes: int, horizon: int) -> None:
+    """LinUCB in each setting at d = K = 10, through `compare` with 20 seeds: µs a round."""
+    plain = bl.Linear(10, horizon=horizon)
+    clicks = bl.Linear(9, noise="bernoulli", horizon=horizon)
+    envs = {
+        "Linear": plain,
+        "Corrupted": bl.Corrupted(plain),
+        "Safe": Safe(plain),
+        "Users": bl.Users(plain),
+        "Constrained": bl.Constrained(plain),
+        "Duel": bl.Duel(plain),
+        "Slate of 3": bl.Slate(plain),
+        "as a cascade": bl.Slate(clicks, feedback="cascade"),
+        "as a choice": bl.Slate(plain, feedback="choice"),
+    }
+    jobs = {name: partial(bl.compare, env, bl.LinUCB(), seeds=20) for name, env in envs.items()}
+    wrapped = partial(bl.compare, gymnasium.Wrapper(plain), bl.LinUCB(), seeds=1)
+    times = by_turns(jobs | {"A wrapper": wrapped}, passes)
+    times["A wrapper"] *= 20
+    for name, taken in times.items():
+        ratio = taken / times["Linear"]
+        click.echo(f"  {name:18}{1e6 * taken / 20 / horizon:8.2f} ({ratio:.2f}× Linear's)")
+
+
 _TIMING = """
 def microseconds(job, times=1, rounds=1):
     job()
@@ -202,7 +249,11 @@ print(play("SquareCB(SeqSEW)"))"""
         }
 
 
-BESIDE_OTHERS: dict[str, Callable[[int, int], None]] = {"batched": batched, "own": own}
+BESIDE_OTHERS: dict[str, Callable[[int, int], None]] = {
+    "batched": batched,
+    "own": own,
+    "settings": settings,
+}
 BESIDE_A_RELEASE = {calls: 5, built_in: 5, seqsew: 1, compiling: 3}  # with their passes
 PARTS = [*BESIDE_OTHERS, "libraries", *(part.__name__ for part in BESIDE_A_RELEASE)]
 
@@ -214,7 +265,7 @@ PARTS = [*BESIDE_OTHERS, "libraries", *(part.__name__ for part in BESIDE_A_RELEA
     type=click.Path(exists=True, path_type=Path),
     help="A folder with UCI's shuttle.trn and agaricus-lepiota.data.",
 )
-@click.option("--horizon", default=10_000, show_default=True, help="T, for batched and own.")
+@click.option("--horizon", default=10_000, show_default=True, help="T, where a part has none.")
 @click.option("--passes", default=5, show_default=True)
 @against
 def main(

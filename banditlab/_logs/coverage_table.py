@@ -5,11 +5,14 @@ from statistics import NormalDist
 
 import pandas as pd
 
+from banditlab._logs.estimators import EXPORTED
 from banditlab._results.rounding import rounded
 from banditlab._results.statistics import LEVEL, share_interval
 from banditlab._results.text import as_csv
 
-INTERVALS = {"ips": "IPS", "snips": "SNIPS", "dr": "Doubly robust", "sure": "Guaranteed"}
+
+def _titles() -> dict[str, str]:
+    return {one.name: one.title for one in EXPORTED} | {"sure": "Guaranteed"}
 
 
 def coverage_table(trials: pd.DataFrame) -> pd.DataFrame:
@@ -20,7 +23,7 @@ def coverage_table(trials: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame({"logs": groups.size(), "median_ess": groups["ess"].median()})
     table["median_max_weight"] = groups["max_weight"].median()
     held = {}
-    for name in INTERVALS:
+    for name in (*(name for name in _titles() if f"{name}_se" in trials), "sure"):
         if name == "sure":
             low, high = trials["sure_low"], trials["sure_high"]
         else:
@@ -39,7 +42,7 @@ def coverage_table(trials: pd.DataFrame) -> pd.DataFrame:
 def coverage_text(table: pd.DataFrame) -> pd.DataFrame:
     loggers = table["logger"].map(rounded(table["logger"]))
     text = {"Logger": loggers, "Effective rows": table["median_ess"].map("{:,.0f}".format)}
-    for name, title in INTERVALS.items():
+    for name, title in _titles().items():
         if f"{name}_share" in table:
             pairs = zip(table[f"{name}_share"], table[f"{name}_median_width"], strict=True)
             text[title] = pd.Series([f"{s:.1%} ({w:.3f})" for s, w in pairs], table.index)
@@ -53,5 +56,5 @@ def write_coverage(folder: Path, table: pd.DataFrame) -> None:
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     (folder / "coverage.csv").write_bytes(as_csv(table))
     (folder / "figures" / "coverage.png").write_bytes(
-        as_image(draw_coverage(table, INTERVALS), "png")
+        as_image(draw_coverage(table, _titles()), "png")
     )

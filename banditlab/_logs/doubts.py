@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from banditlab._logs.estimators import Evidence
+from banditlab._logs.evidence import Evidence
 
 _FEW_ROWS = 100
 _LARGE_SHARE = 0.1

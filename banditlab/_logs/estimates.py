@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from banditlab._logs.estimators import EXPORTED
 from banditlab._results.rounding import rounded
 from banditlab._results.text import as_csv, with_interval
 
@@ -21,7 +22,8 @@ def estimate_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     values = {"Doubly robust": list(map(with_interval, table["dr"], table["ci_high"]))}
     if table["sure_low"].notna().any():
         values["Guaranteed"] = list(map(_span, table["sure_low"], table["sure_high"]))
-    others = {"IPS": "ips", "SNIPS": "snips", "Direct": "dm", "Log's own": "log_mean"}
+    others = {one.title: one.name for one in EXPORTED if one.name != "dr"}
+    others["Log's own"] = "log_mean"
     values |= {title: list(map(_figure, table[name])) for title, name in others.items()}
     weights = {
         "Rows": [f"{rows:,}" for rows in table["rows"]],

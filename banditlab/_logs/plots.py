@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -49,13 +50,13 @@ def draw_coverage(table: pd.DataFrame, intervals: dict[str, str]) -> Figure:
     labels = table[varied or ["logger"]].agg(", ".join, axis=1)
     measure = "Logs whose interval held the truth, with 95% intervals"
     with _labelled_rows(table, labels, [measure]) as (figure, (panel,), shown):
-        for at, (name, title) in enumerate(intervals.items()):
-            if f"{name}_share" in shown:
-                places, colour = np.arange(len(shown)) + 0.19 * (at - 1.5), COLOURS[at]
-                ends = shown[f"{name}_ci_low"], shown[f"{name}_ci_high"]
-                panel.hlines(places, *ends, color=colour, linewidth=1)
-                marker = "s^Do"[at]
-                panel.plot(shown[f"{name}_share"], places, marker, color=colour, ms=3, label=title)
+        held = [name for name in intervals if f"{name}_share" in shown]
+        offsets = np.linspace(-0.3, 0.3, len(held))
+        for name, offset, colour, marker in zip(held, offsets, cycle(COLOURS), cycle("s^Dov")):
+            places, shares = np.arange(len(shown)) + offset, shown[f"{name}_share"]
+            ends = shown[f"{name}_ci_low"], shown[f"{name}_ci_high"]
+            panel.hlines(places, *ends, color=colour, linewidth=1)
+            panel.plot(shares, places, marker, color=colour, ms=3, label=intervals[name])
         for border in np.arange(1, len(shown)) - 0.5:
             panel.axhline(border, color="0.9", linewidth=0.5)
         panel.axvline(LEVEL, color="0.2", linewidth=0.8, linestyle=":", label="Promised")

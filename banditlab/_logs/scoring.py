@@ -17,7 +17,8 @@ from banditlab._logs import frozen
 from banditlab._logs.betting import betting_interval
 from banditlab._logs.chances import ROUNDING, read_policy
 from banditlab._logs.doubts import doubts_about
-from banditlab._logs.estimators import Evidence, mean_of
+from banditlab._logs.estimators import EXPORTED, robust_terms
+from banditlab._logs.evidence import Evidence, mean_of
 from banditlab._logs.log import Log
 from banditlab._logs.passes import past_only_forecasts
 from banditlab._logs.rows import taken_from
@@ -60,7 +61,7 @@ def score(
         figures[label] = _figures(evidence, log.reward_range, reach, 1 - level)
         if log._means is not None:
             figures[label]["truth"] = np.einsum("nk,nk->n", chances, log._means[own]).mean()
-        terms[label], doubts[label] = evidence.robust_terms, [*doubts_about(evidence)]
+        terms[label], doubts[label] = robust_terms(evidence), [*doubts_about(evidence)]
         if log.reward_range and math.isnan(figures[label]["sure_low"]):
             doubts[label].append("has an empty sure interval, so the propensities are suspect")
         if never := _never_taken(log, chances):
@@ -77,15 +78,14 @@ def score(
 def _figures(
     evidence: Evidence, reward_range: tuple[float, float] | None, reach: float, alpha: float
 ) -> dict[str, Any]:
-    weights, rewards, dr = evidence.weights, evidence.rewards, evidence.dr
+    weights, rewards = evidence.weights, evidence.rewards
+    found = {name: value for one in EXPORTED for name, value in one.columns(evidence).items()}
+    values = {one.name: found.pop(one.name) for one in EXPORTED}
     sure = betting_interval(weights, rewards, reward_range, alpha) if reward_range else None
     return {
-        "ips": evidence.ips.value,
-        "snips": evidence.snips.value,
-        "dm": evidence.dm,
-        "dr": dr.value,
-        "ci_low": dr.value - reach * dr.error,
-        "ci_high": dr.value + reach * dr.error,
+        **values,
+        "ci_low": values["dr"] - reach * found["dr_se"],
+        "ci_high": values["dr"] + reach * found["dr_se"],
         "sure_low": sure[0] if sure else math.nan,
         "sure_high": sure[1] if sure else math.nan,
         "ess": evidence.ess,
@@ -93,9 +93,7 @@ def _figures(
         "mean_weight": evidence.mean_weight.value,
         "max_weight": weights.max(),
         "largest_share": evidence.largest_share,
-        "ips_se": evidence.ips.error,
-        "snips_se": evidence.snips.error,
-        "dr_se": dr.error,
+        **found,
         "log_mean": rewards.mean(),
     }
 

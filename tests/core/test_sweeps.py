@@ -32,6 +32,8 @@ def hardest(horizon=16):
     return bl.Linear(arms=np.eye(2), theta=[1, 1 - horizon**-0.5], noise_std=0, horizon=horizon)
 
 def ridge(): "A helper, whose name is taken."
+
+def users(): return bl.Linear(7)
 '''
 
 
@@ -39,6 +41,11 @@ def ridge(): "A helper, whose name is taken."
 def lab():
     Path("lab.py").write_text(LAB)
     return bl.load_plugins("lab.py")
+
+
+def test_a_loaded_function_comes_before_a_built_in_environment_alone(lab):
+    assert bl.parse("users()").problem.dim == 7
+    assert (type(bl.parse("Users()")), bl.parse("ridge")) == (bl.Users, bl.Ridge())
 
 
 def test_a_wrappers_arguments_are_in_its_label_and_can_be_swept(lab):

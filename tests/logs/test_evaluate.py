@@ -14,7 +14,8 @@ from sample_logs import EXACT, ROLES, column, exact, exact_log, shop
 
 import banditlab as bl
 from banditlab._logs.betting import betting_interval
-from banditlab._logs.estimators import Evidence
+from banditlab._logs.estimators import dm, dr
+from banditlab._logs.evidence import Evidence
 from banditlab._logs.passes import past_only_forecasts
 
 pytestmark = pytest.mark.filterwarnings("ignore::banditlab._core.remarks.Remark")
@@ -55,9 +56,9 @@ def test_exact_estimates_from_any_reward_model(case, fit):
     expected, predicted = (column(case, "target") * q).sum(axis=1), q[range(len(q)), actions]
     weights = exact(case["fixed_policy"]["weights"])
     evidence = Evidence(weights, column(case, "reward"), expected, predicted)
-    assert evidence.dm == approx(exact(want["dm"]))
-    assert evidence.dr.value == approx(exact(want["dr"]["value"]))
-    assert evidence.dr.error**2 == approx(exact(want["dr"]["squared_standard_error"]))
+    assert dm.rule(evidence) == approx(exact(want["dm"]))
+    assert dr.rule(evidence).value == approx(exact(want["dr"]["value"]))
+    assert dr.rule(evidence).error ** 2 == approx(exact(want["dr"]["squared_standard_error"]))
 
 
 @pytest.mark.parametrize("spread", [0.1, 4, 60])

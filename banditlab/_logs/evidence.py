@@ -1,6 +1,7 @@
-"""What a frozen policy π earns a round, from the weights w = π(a|x)/p and a reward model q."""
+"""What a log says of a frozen policy π: the weights w = π(a|x)/p, and a reward model q."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -29,34 +30,6 @@ class Evidence:
     predicted: Floats  # q(x, a)
 
     @cached_property
-    def weighted(self) -> Floats:
-        return self.weights * self.rewards
-
-    @cached_property
-    def robust_terms(self) -> Floats:
-        return self.expected + self.weights * (self.rewards - self.predicted)
-
-    @cached_property
-    def ips(self) -> Estimate:
-        return mean_of(self.weighted)
-
-    @cached_property
-    def snips(self) -> Estimate:
-        if not (total := self.weights.sum()):
-            return Estimate(math.nan, math.nan)
-        value = self.weighted.sum() / total
-        spread = np.linalg.norm(self.weights * (self.rewards - value))
-        return Estimate(float(value), float(spread / total))
-
-    @property
-    def dm(self) -> float:
-        return float(self.expected.mean())
-
-    @cached_property
-    def dr(self) -> Estimate:
-        return mean_of(self.robust_terms)
-
-    @cached_property
     def mean_weight(self) -> Estimate:
         return mean_of(self.weights)
 
@@ -69,5 +42,24 @@ class Evidence:
     @cached_property
     def largest_share(self) -> float:
         """One row's most of Σ|w·r|."""
-        sizes = np.abs(self.weighted)
+        sizes = np.abs(self.weights * self.rewards)
         return float(sizes.max() / sizes.sum()) if sizes.any() else math.nan
+
+
+Rule = Callable[[Evidence], Estimate | float]
+
+
+class Estimator(NamedTuple):
+    name: str  # of its column
+    title: str
+    rule: Rule
+
+    def columns(self, evidence: Evidence) -> dict[str, float]:
+        found = self.rule(evidence)
+        if isinstance(found, Estimate):
+            return {self.name: found.value, f"{self.name}_se": found.error}
+        return {self.name: found}
+
+
+def estimator(title: str) -> Callable[[Rule], Estimator]:
+    return lambda rule: Estimator(rule.__name__, title, rule)
