@@ -32,7 +32,9 @@ def invented(envs, agents, figure, *, seeds=4, rounds=(1, 2, 3), outline=Outline
         for agent, family, settings in agents:
             key, both = str(len(cells)), env_settings | settings
             cells.append(Cell(key, env, agent, env_family, family, both, None))
-    plan = outline("bandit", cells, list(range(seeds)), {env[0]: [] for env in envs}, {}, [], {})
+    plan = outline(
+        "bandit", cells, list(range(seeds)), {env[0]: [] for env in envs}, {}, [], {}, []
+    )
     for cell in cells:
         for seed in plan.seeds:
             curve = figure(agent=cell.learner, seed=seed, **cell.settings)

@@ -1,17 +1,28 @@
 """Subclasses that are made for a run, so that a user's own class is never changed."""
 
 import functools
+import inspect
 import linecache
 from collections.abc import Callable
 from typing import Any
 
 from banditlab._compiler.bytecode import digest_of
 from banditlab._compiler.instances import is_compiled
+from banditlab._compiler.routines import is_ours
+
+
+def derived(members_for: Callable[..., dict[str, Any]], base: type, *details: Any) -> type:
+    """`base` with `members_for(base, *details)` added. It has its name, and compiles if it does."""
+    # A user may decorate a class, or replace its methods, after it has played.
+    members = (item for cls in base.__mro__ if not is_ours(cls) for item in vars(cls).items())
+    version = is_compiled(base), *(item for item in members if inspect.isfunction(item[1]))
+    return _derived(members_for, base, details, version)
 
 
 @functools.cache
-def derived(members_for: Callable[..., dict[str, Any]], base: type, *details: Any) -> type:
-    """`base` with `members_for(base, *details)` added. It has its name, and compiles if it does."""
+def _derived(
+    members_for: Callable[..., dict[str, Any]], base: type, details: tuple[Any, ...], version: Any
+) -> type:
     if not (members := members_for(base, *details)):
         return base
     about = {name: getattr(base, name) for name in ("__module__", "__qualname__", "__doc__")}

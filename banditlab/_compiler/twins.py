@@ -66,6 +66,8 @@ class Twins:
             for name, value in one._slots.shape.blueprint.constants.items():
                 if isinstance(value, np.ndarray):  # the class's own, which a method may change
                     state.setdefault(name, value.copy())
+                elif name in one._slots.of_the_class:
+                    state.setdefault(name, value)
             if plain:
                 state["_slots"] = False
         return twin

@@ -123,7 +123,7 @@ class Stepper(InPython):
         started = time.perf_counter()
         with _blaming_the_environment("step"):
             stepped = self.env.step(_in_its_space(self.env, action))
-        self._observation, paid, terminated, truncated, info = stepped
+            self._observation, paid, terminated, truncated, info = stepped
         self._info, self.reward = info, scalar("the environment's reward", paid)
         self.knows_means &= "means" in info
         self._post(shown=False)
@@ -164,6 +164,7 @@ class Stepper(InPython):
         rewards = np.array(self._info.get("rewards", ()), dtype=np.float64)
         if rewards.shape != (picks,):
             raise ValueError('with several picks, step must give info["rewards"], one for each')
+        rewards = np.where(self._info.get("seen", True), rewards, np.nan)
         if not math.isclose(
             np.nansum(rewards), self.reward, abs_tol=1e-9 * np.nansum(abs(rewards))
         ):
@@ -205,9 +206,9 @@ def _first_infos(env: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     with suppress(*FAULTS):
         trial = copy.deepcopy(env)
         arms, info = trial.reset(seed=0)
-        before, mask = copy.deepcopy(info), available_arms(info.get("action_mask"), len(arms))
+        before, mask = copy.deepcopy(dict(info)), available_arms(info.get("action_mask"), len(arms))
         action = some_action(action_of(env), _picks(env), np.asarray(arms), mask)
-        return before, trial.step(_in_its_space(trial, action))[-1]
+        return before, dict(trial.step(_in_its_space(trial, action))[-1])
     return before, {}
 
 

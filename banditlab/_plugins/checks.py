@@ -207,8 +207,8 @@ def _check_setting(setting: Setting) -> None:
                 source.rehearse(dealer, block, t, t + 1)
         except Difference as difference:
             raise AssertionError(difference) from None
-        action = some_action(arena.action, arena.problem.picks, *dealer.offer(t), t)
-        if dealer.answer(action).is_last:
+        arms, mask = dealer.offer(t)
+        if dealer.answer(some_action(arena.action, arena.problem.picks, arms, mask, t)).is_last:
             return
 
 

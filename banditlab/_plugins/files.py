@@ -12,7 +12,7 @@ from typing import Any
 import cloudpickle
 import gymnasium
 
-from banditlab._core.component import Maker, sweepable
+from banditlab._core.component import Component, Maker, sweepable
 from banditlab._core.sources import FAULTS, describe_error, own_files
 from banditlab._plugins.registry import add_plugins
 
@@ -52,7 +52,7 @@ def load_plugins(path: str | os.PathLike[str]) -> dict[str, Any]:
         if getattr(item, "__module__", None) == module.__name__
     }
     classes = {
-        name: cls
+        name: _taking_sweeps(cls)
         for name, cls in own.items()
         if isinstance(cls, type) and (hasattr(cls, "start") or issubclass(cls, gymnasium.Env))
     }
@@ -69,6 +69,12 @@ def load_plugins(path: str | os.PathLike[str]) -> dict[str, Any]:
     texts = _pack_neighbours(module.__name__, file)
     _FILES.update(dict.fromkeys([*classes, *functions], (file.name, texts)))
     return _Loaded(classes, functions)
+
+
+def _taking_sweeps(cls: type) -> type:
+    """An environment's constructor tends to compute with its arguments."""
+    needs_help = issubclass(cls, gymnasium.Env) and not issubclass(cls, Component)
+    return sweepable(cls) if needs_help else cls
 
 
 def _pack_neighbours(name: str, path: Path) -> dict[str, str]:

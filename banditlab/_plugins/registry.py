@@ -36,7 +36,7 @@ def _fold(name: str) -> str:
 def look_up(name: str) -> Maker:
     """A loaded function takes the place of a built-in environment, but of no agent or oracle: a
     file may well have a helper called `ridge`."""
-    if name in FUNCTIONS and _fold(name) in map(_fold, envs.__all__):
+    if name in FUNCTIONS and _fold(name) in map(_fold, _PACKAGES["environments"].__all__):
         return FUNCTIONS[name]
     for known in (*PLUGINS, *_HOMES):
         if _fold(known) == _fold(name) and (found := PLUGINS.get(known) or _built_in(known)):

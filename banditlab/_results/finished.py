@@ -51,7 +51,7 @@ class Finished:
         table["seed"] = np.array([seed for _, seed, _ in self.found], dtype=np.int64)
         table["rounds"] = self._per_run(lambda run: run.curves["round"][-1]).astype(np.int64)
         for metric in self.outline.metrics:
-            table[metric] = [float(run.curves[metric][-1]) for _, _, run in self.found]
+            table[metric] = self._final(metric)
         for name, kind in _VERDICTS.items():
             if any(name in run.facts for _, _, run in self.found):
                 table[name] = pd.array([run.facts.get(name) for _, _, run in self.found], kind)
@@ -146,7 +146,7 @@ class Finished:
         return list(dict.fromkeys(found))
 
     def final_bounds(self) -> np.ndarray:
-        return self._per_run(lambda run: run.curves.get("bound", [np.nan])[-1])
+        return self._final("bound")
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -162,6 +162,10 @@ class Finished:
     def legible(self) -> dict[str, str]:
         """Each environment's and learner's label, as people read it."""
         return rounded(label for cell in self.outline.cells for label in (cell.env, cell.learner))
+
+    def _final(self, name: str) -> np.ndarray:
+        """NaN for a run that lacks it, as one does whose environment reveals no such signal."""
+        return self._per_run(lambda run: run.curves.get(name, [np.nan])[-1])
 
     def _per_run(self, figure: Callable[[Run], Any]) -> np.ndarray:
         return np.array([figure(run) for _, _, run in self.found], dtype=float)

@@ -97,13 +97,15 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
         _, mask, means, _ = self._dealer.truth()
         played = as_played(self.problem, action, means, mask)
         outcome = self._dealer.answer(played)
-        told: dict[str, Any] = {"arm": played, "regret": float(outcome.regret)}
-        if self._block.knows_means:
+        told: dict[str, Any] = {"arm": played}
+        if not np.isnan(outcome.benchmark):  # Gymnasium's checker allows no NaN in an info
+            told["regret"] = float(outcome.regret)
+        if "regret" in told and self._block.knows_means:
             told |= {"means": means.copy(), "pseudo_regret": float(outcome.pseudo_regret)}
         if self._block.noise_std.size > 1:
             told["noise_std"] = outcome.noise_std
         if self.problem.picks:
-            told["rewards"] = outcome.reward.copy()
+            told |= {"rewards": np.nan_to_num(outcome.reward), "seen": ~np.isnan(outcome.reward)}
         told |= self._board.read(shown=False)
         self._played += 1
         is_done, is_up = bool(outcome.is_last), self._played == self._horizon

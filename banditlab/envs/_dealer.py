@@ -38,7 +38,7 @@ class Dealer:
     def __init__(self, layout: Layout, picks: int) -> None:
         self.stage, self.picks = stage_of(layout), picks
         self.first = self.row = 0  # the block's first round, and the row that is on offer
-        Dealer.load(self, *_arrays(NO_ROUNDS, np.empty(0)), 0, False, True)
+        Dealer.load(self, *_contents(NO_ROUNDS, np.empty(0), 0))
 
     def load(
         self,
@@ -174,12 +174,12 @@ def deal(dealer: Any, block: Block, first: int) -> None:
         benchmarks[:] = np.linalg.norm(block.values, axis=1)
     else:
         _best_sums(block.values, block.available, dealer.picks, benchmarks)
-    dealer.load(*_arrays(block, benchmarks), first, block.clicks, block.knows_means)
+    dealer.load(*_contents(block, benchmarks, first))
 
 
-def _arrays(block: Block, benchmarks: Floats) -> tuple[Any, Any, Any, Any, Any, Any, Any]:
+def _contents(block: Block, benchmarks: Floats, first: int) -> tuple[Any, ...]:
     thetas = _NO_THETA if block.thetas is None else block.thetas
-    return *block[:5], thetas, benchmarks
+    return *block[:5], thetas, benchmarks, first, block.clicks, block.knows_means
 
 
 @kernel

@@ -256,7 +256,7 @@ def check_shape(arms: Floats, count: int, width: int) -> None:
 
 
 def check_chance(clicks: bool, mean: Any) -> None:
-    if clicks and not np.all(np.asarray(abs(mean - 0.5) <= 0.5 + 1e-9)):
+    if clicks and not np.all(np.asarray(np.abs(mean - 0.5) <= 0.5 + 1e-9)):
         raise ValueError(
             "its environment pays clicks, so a setting's means must lie in [0, 1]; "
             "keep them there, or wrap one with other noise"

@@ -18,7 +18,7 @@ from banditlab.envs._base import BlockEnv
 from banditlab.envs._dealer import deal
 from banditlab.envs._stack import Layer, layer_of, stack_class
 
-_TAKEN = RESERVED_COLUMNS | {"mask", "action_mask", "means", "noise_std", "rewards"}
+_TAKEN = RESERVED_COLUMNS | {"mask", "action_mask", "means", "noise_std", "rewards", "seen"}
 
 
 class Trial(NamedTuple):

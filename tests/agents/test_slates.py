@@ -68,7 +68,7 @@ def test_learn_together_gets_the_whole_round_even_when_it_is_late(cls):
     for _ in range(35):
         slate = np.argsort(-arms[:, 0])[:3]
         third, (arms, reward, _, _, info) = arms[slate[2]], setting.step(slate)
-        expected += [third[1], reward, np.isnan(info["rewards"]).sum(), slate[1]]
+        expected += [third[1], reward, (~info["seen"]).sum(), slate[1]]
     metrics = {f"m{at}": lambda policy, env, at=at: policy.totals[at] for at in range(4)}
     runs = bl.compare(setting, cls(), seeds=1, delay=5, metrics=metrics).runs
     assert list(runs.loc[0, list(metrics)]) == pytest.approx(expected)

@@ -202,3 +202,16 @@ def test_a_replayed_plain_agent_keeps_its_views_and_closures():
     results = bl.compare(log, Views(), seeds=1, horizon=200, metrics=learnt)
     assert results.runs["n"][0] == 200
     assert results.runs["reward"][0] > 130  # at random, it is 67 ± 7
+
+
+def test_a_choose_that_is_added_after_a_run_replaces_the_supplied_one():
+    class Drawing(bl.Agent):
+        def probabilities(self, arms, mask):
+            return np.eye(len(arms))[0]
+
+        def learn(self, x, reward):
+            pass
+
+    assert Drawing().start(bl.Problem(2)).choose(np.eye(2)) == 0
+    Drawing.choose = lambda self, arms, mask: 1
+    assert Drawing().start(bl.Problem(2)).choose(np.eye(2)) == 1

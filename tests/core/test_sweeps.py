@@ -58,10 +58,29 @@ def test_a_wrappers_arguments_are_in_its_label_and_can_be_swept(lab):
 
 
 def test_gymnasiums_wrappers_take_sweeps_and_swept_environments():
-    env = wrappers.TimeLimit(bl.Linear(bl.sweep(2, 3)), bl.sweep(5, 7))
+    stored = wrappers.TimeLimit(bl.Linear(bl.sweep(2, 3)), 4)
+    assert list(bl.compare(stored, "oful", seeds=1).runs["rounds"]) == [4, 4]
+    env = bl.sweepable(wrappers.TimeLimit)(bl.Linear(bl.sweep(2, 3)), bl.sweep(5, 7))
     runs = bl.compare(env, "oful", seeds=1).runs
     assert runs["env"][3] == "TimeLimit(Linear(dim=3), max_episode_steps=7)"
     assert runs[["dim", "rounds"]].to_numpy().tolist() == [[2, 5], [2, 7], [3, 5], [3, 7]]
+
+
+def test_a_constructor_that_computes_needs_sweepable_and_gymnasium_is_left_alone():
+    class Scaled(gymnasium.RewardWrapper):
+        def __init__(self, env, percent):
+            super().__init__(env)
+            self.factor = percent / 100
+
+        def reward(self, reward):
+            return self.factor * reward
+
+    env = bl.Linear(arms=[[1]], theta=[1], noise_std=0, horizon=10)
+    with pytest.raises(TypeError, match=r"@bl\.sweepable"):
+        Scaled(env, bl.sweep(10, 50))
+    runs = bl.compare(bl.sweepable(Scaled)(env, bl.sweep(10, 50)), "uniform", seeds=1).runs
+    assert runs[["percent", "reward"]].to_numpy().ravel() == pytest.approx([10, 1, 50, 5])
+    assert "__new__" not in vars(gymnasium.Env)
 
 
 def test_a_wrappers_label_is_the_same_in_every_process():

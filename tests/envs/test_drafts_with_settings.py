@@ -47,7 +47,8 @@ def test_safe_agents_are_measured_against_the_best_safe_action(draft):
     for run in results.runs.itertuples():
         env.reset(seed=run.seed)
         actions = (np.linspace(0, 1, 100_001)[:, None, None] * env.rays).reshape(-1, 2)
-        best = (actions[actions @ env.prices <= env.limit] @ env.theta).max()
+        rng = bl.make_rng(run.seed, "constraint")
+        best = (actions[actions @ rng.uniform(-1, 1, 2) <= rng.uniform(0.25, 1)] @ env.theta).max()
         expected = 500 * best - played.loc[run.agent, run.seed] @ env.theta
         assert run.pseudo_regret == pytest.approx(expected, abs=0.01)
         assert (run.pseudo_regret > 0, run.violation) == (True, 0)

@@ -182,3 +182,34 @@ def test_a_changed_function_is_not_answered_from_stored_runs(cli):
         assert cli("run", "--env", env, *flags).returncode == 0
         finals.append(bl.load("kept").runs["pseudo_regret"][0])
     assert finals[1] == 2 * finals[0] > 0
+
+
+def laplace(rng, rounds):
+    """What it gives a round depends on how many it is asked for."""
+    return rng.exponential(size=rounds) * rng.choice([-1, 1], rounds)
+
+
+def test_a_law_of_noise_is_scaled_stated_and_the_same_at_any_horizon():
+    def rewards(horizon):
+        env = bl.Linear(theta=[0], noise=laplace, noise_std=3, horizon=horizon)
+        assert env.problem.noise_std == pytest.approx(3 * 2**0.5, rel=0.02)
+        return bl.compare(env, bl.Uniform(), seeds=1, trace=True).trace["reward"]
+
+    assert stats.kstest(long := rewards(20_000), "laplace", (0, 3)).pvalue > 0.001
+    assert list(rewards(50)) == list(long[:50])
+    _, infos = observe(bl.Linear(theta=[0], noise=laplace, noise_std=3), 0, 50)
+    assert [info["reward"] for info in infos] == list(long[:50])
+
+
+def test_a_law_of_noise_gets_no_audit_and_no_bound():
+    results = bl.compare(bl.Linear(noise=laplace, horizon=9), bl.OFUL(), seeds=1, audit=True)
+    assert results.runs["covered"].isna().all()
+    assert "bound" not in results.curves
+
+
+@pytest.mark.parametrize(
+    "law", [lambda rng, rounds: rng.normal(), lambda rng, rounds: np.full(rounds, np.nan)]
+)
+def test_a_faulty_law_of_noise_is_refused_at_once(law):
+    with pytest.raises(ValueError, match=r"what noise\(rng, \d+\) returns"):
+        bl.Linear(noise=law)

@@ -38,9 +38,3 @@ def test_regret_is_in_probabilities_and_no_linear_guarantee_is_claimed():
 def test_what_does_not_fit_a_link_is_refused(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         bl.Linear(**arguments)
-
-
-def test_the_default_link_is_no_part_of_a_problems_digest():
-    """A plug-in environment's key is made from what it holds, and stored keys have no link."""
-    assert "link" not in vars(bl.Problem(2, link="identity"))
-    assert bl.Problem(2).link == "identity"

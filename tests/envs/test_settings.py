@@ -70,8 +70,8 @@ class Listener(bl.Agent):
         return self
 
     def scores(self, arms, now, is_even, pair):
-        assert is_even == (now % 2 == 0)
-        assert pair[0, 1] == now / 4
+        if is_even != (now % 2 == 0) or pair[0, 1] != now / 4:
+            raise ValueError("the signals disagree")
         scores = np.zeros(len(arms))
         scores[now % len(arms)] = 1.0
         return scores

@@ -151,6 +151,8 @@ def test_a_schedule_advances_in_training_and_then_stands_still(log):
 class Coin(bl.Agent):
     """It has no probabilities, and plays the first arm for good once it has chosen 10 times."""
 
+    learns = False
+
     def start(self, problem, seed=0):
         self.rng, self.chosen = np.random.default_rng(seed), 0
         return self

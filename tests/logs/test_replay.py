@@ -11,9 +11,11 @@ from scipy.stats import binom
 
 import banditlab as bl
 from banditlab._core.records import Rules
-from banditlab._logs.replay import Replay
+from banditlab._logs.replay import _Replayer
 from banditlab._logs.undo import undoable
-from banditlab._plugins.registry import BUILT_IN
+from banditlab._play.loop import ArmLoop
+from banditlab._plugins.registry import built_ins
+from banditlab.envs._block import stage_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(too few for an agent|prior reaches)")
 ROUNDS, SEEDS = 60, 150
@@ -21,7 +23,7 @@ FRESH = bl.Linear(dim=3, n_arms=4, availability=0.8, horizon=ROUNDS)
 FIXED = bl.Linear(
     arms=[[1, 0], [0, 1], [0.6, 0.6]], theta=[0.2, 0.7], horizon=ROUNDS, noise_std=0.5
 )
-AGENTS = BUILT_IN["agents"][1]
+AGENTS = [cls.__name__ for cls in built_ins()["agents"]]
 
 
 def built_in(name):
@@ -185,11 +187,15 @@ def test_exact_replays(case, rule):
         def learn(self, x, reward):
             self.inner.learn(x, reward)
 
-    accepted = np.zeros(len(passed), dtype=bool)
-    replay = Replay(Coupled(), log.problem, log._rows.new_layout(), Rules())
-    replay.play(*log._rows.piece(passed), accepted, len(log), 0, len(passed))
-    assert passed[accepted].tolist() == want["accepted_rows"]
-    assert log.rewards[passed[accepted]].mean() == pytest.approx(exact(want["replay_mean"]))
+    playing = undoable(Coupled(), stage := stage_of(log._rows.new_layout()))
+    dealer = _Replayer(playing, stage, log._rows.piece(passed), np.nan)
+    loop = ArmLoop(playing, dealer, np.empty(0), (log.problem.dim, 1, len(log)), Rules())
+    lines, accepted = np.empty((len(log), loop.width)), []
+    for row in range(len(passed)):
+        loop.play(lines, 0, row, row + 1)
+        accepted += [passed[row]] * (loop.played - len(accepted))
+    assert accepted == want["accepted_rows"]
+    assert loop.reward / loop.played == pytest.approx(exact(want["replay_mean"]))
     assert np.array(seen) == pytest.approx(exact([want["trace"][row]["pi"] for row in passed]))
 
 

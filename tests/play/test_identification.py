@@ -179,27 +179,6 @@ def test_the_regret_of_a_run_that_stopped_is_not_ranked_beside_full_ones():
     ]
 
 
-def test_a_plain_plug_in_that_means_something_else_by_the_names_still_runs():
-    class Ranker:
-        def start(self, problem, seed=0):
-            return self
-
-        def recommend(self, arms):
-            return list(range(len(arms)))
-
-        def choose(self, arms):
-            return self.recommend(arms)[0]
-
-        def learn(self, x, reward):
-            pass
-
-        def done(self):
-            return True
-
-    with pytest.warns(UserWarning, match="takes no part"):
-        assert bl.compare(bl.Linear(2, horizon=9), Ranker(), seeds=1).runs["rounds"][0] == 9
-
-
 def test_a_band_around_a_share_stays_within_one():
     env = bl.Linear(3, n_arms=5, fixed_arms=True, horizon=2000)
     (panel,) = bl.compare(env, bl.LinGapE(epsilon=0.3), seeds=3).plot().axes

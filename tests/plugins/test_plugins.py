@@ -7,7 +7,8 @@ from gymnasium.wrappers import RecordEpisodeStatistics
 from pandas.testing import assert_frame_equal
 
 import banditlab as bl
-from banditlab._plugins.registry import BUILT_IN
+from banditlab._plugins import registry
+from banditlab._plugins.registry import built_ins
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {
@@ -15,6 +16,7 @@ EXAMPLES = {
     for file in sorted([*ROOT.glob("agents/*.py"), *ROOT.glob("envs/*.py")])
     for name, cls in bl.load_plugins(file).items()
 }
+BUILT_IN = {kind: [cls.__name__ for cls in group] for kind, group in built_ins().items()}
 EXAMPLE_ORACLES = ["Lasso", "Polynomial"]
 
 
@@ -46,7 +48,7 @@ class DenseModel:
 @pytest.mark.parametrize(
     "oracle",
     [
-        *BUILT_IN["oracles"][1],
+        *BUILT_IN["oracles"],
         *EXAMPLE_ORACLES,
         "Forward(0)",
         "Ridge(max_norm=0.2)",
@@ -60,14 +62,14 @@ def test_every_oracle_conforms(oracle):
 
 @pytest.mark.parametrize(
     "agent",
-    [*BUILT_IN["agents"][1], "ExploreThenCommit(rounds=9)", "RandomSampling", "OFUL(Lasso)"],
+    [*BUILT_IN["agents"], "ExploreThenCommit(rounds=9)", "RandomSampling", "OFUL(Lasso)"],
 )
 def test_every_agent_conforms(agent):
     assert bl.check_agent(bl.parse(agent)) is None
 
 
 @pytest.mark.parametrize(
-    "env", ["Linear", "Drifting", "Table('t.csv', target='y')", "EndOfOptimism"]
+    "env", ["Linear", "Drifting", "Table('t.csv', target='y')", "EndOfOptimism", "PrivateClicks"]
 )
 def test_every_environment_conforms(env):
     Path("t.csv").write_text("x,y\n" + "1,a\n2,b\n4,a\n" * 5)
@@ -80,6 +82,7 @@ def test_no_example_goes_unchecked():
         "ExploreThenCommit",
         "RandomSampling",
         "EndOfOptimism",
+        "PrivateClicks",
     }
 
 
@@ -254,7 +257,6 @@ def test_the_dictionary_holds_every_monomial():
         ("def (", "SyntaxError"),
         ("import sys; sys.exit()", "SystemExit"),
         ("x = 1", "defines no class"),
-        ("class Ridge:\n  def start(self): pass", "built-in name"),
     ],
 )
 def test_a_bad_file_is_refused(source, cause):
@@ -307,7 +309,7 @@ def test_a_policy_that_forwards_to_a_built_in_one_does_not_take_on_its_claims():
         bl.compare(bl.Ball(3), agent)
 
 
-def test_a_plain_learn_keeps_its_own_noise_level_unless_the_rounds_have_theirs():
+def test_a_plain_learn_that_names_the_noise_level_is_given_the_rounds():
     heard = set()
 
     class Listener(Forwarding):
@@ -317,7 +319,14 @@ def test_a_plain_learn_keeps_its_own_noise_level_unless_the_rounds_have_theirs()
     for noise_std in (0.1, lambda arms: np.full(arms.shape[:2], 0.3)):
         env = bl.Linear(2, noise_std=noise_std, horizon=3)
         bl.compare(env, Wrapped(Listener, bl.Uniform()), seeds=1)
-    assert heard == {2.0, 0.3}
+    assert heard == {0.1, 0.3}
+
+
+def test_a_loaded_class_takes_the_place_of_a_built_in(monkeypatch):
+    monkeypatch.setattr(registry, "PLUGINS", {})
+    Path("mine.py").write_text("class Duel:\n  def start(self, problem, seed): pass")
+    mine = bl.load_plugins("mine.py")["Duel"]
+    assert type(bl.parse("duel")) is mine is not bl.Duel
 
 
 def test_a_subclass_is_scored_on_a_log_by_the_rule_that_it_plays():

@@ -97,7 +97,7 @@ def test_a_built_in_keeps_its_direction_under_any_name():
 @pytest.mark.parametrize("game", TOTALS)
 def test_every_built_in_has_a_direction(game):
     study = {"metrics": {name: name for name in MEASURES}}
-    lower = declared(Outline(game, [], [], {}, study, [], {}), None)
+    lower = declared(Outline(game, [], [], {}, study, [], {}, []), None)
     assert lower.keys() == {*TOTALS[game], *MEASURES, "rounds", "correct"}
     gains = {"reward", "best_arm_share", "correct"}
     assert {name for name in lower if not lower[name]} == gains & lower.keys()

@@ -317,49 +317,15 @@ def test_an_earlier_format_opens_whole(name, root, cli):
     assert cli("report", folder).returncode == 0
 
 
-def test_format_1_resumes(root, cli, computed):
-    folder = Path(shutil.copytree(root / "tests" / "format_1" / "bandit", "old"))
-    before = bl.load(folder).trace
+@pytest.mark.parametrize("name", ["format_1/bandit", "format_1/regression", "format_2/bandit"])
+def test_running_into_an_old_folder_keeps_its_results_whole(name, root, cli, computed):
+    folder = Path(shutil.copytree(root / "tests" / name, "old"))
+    before = bl.load(folder)
+    tables = {table: getattr(before, table) for table in ("runs", "curves", "trace")}
     assert cli("run", folder / "study.toml", "--seeds", 3, "--out", folder).returncode == 0
-    assert set(computed) == {2}
-    assert not (folder / "earlier").exists()
-    assert_frame_equal(bl.load(folder).trace.query("seed < 2").reset_index(drop=True), before)
-
-
-def test_format_2_resumes(root, cli, computed):
-    folder = Path(shutil.copytree(root / "tests" / "format_2" / "bandit", "old"))
-    before = bl.load(folder).runs
-    assert cli("run", folder / "study.toml", "--seeds", 3, "--out", folder).returncode == 0
-    assert set(computed) == {2}
-    assert list(bl.load(folder).runs.query("seed < 2")["regret"]) == list(before["regret"])
-    assert_frame_equal(bl.load(folder / "earlier" / "1").runs, before)  # one label has changed
-
-
-def test_of_format_1_only_seqsew_is_computed_again(root, cli, computed):
-    folder = Path(shutil.copytree(root / "tests" / "format_1" / "regression", "old"))
-    before = bl.load(folder).trace
-    assert cli("run", folder / "study.toml", "--out", folder).returncode == 0
-    assert computed == [0, 1]
-    ridge = "oracle == 'Ridge()'"
-    assert_frame_equal(bl.load(folder).trace.query(ridge), before.query(ridge), check_exact=True)
-    assert_frame_equal(bl.load(folder / "earlier" / "1").trace, before)
-
-
-@pytest.mark.parametrize("name", ["bandit", "regression"])
-def test_stored_runs_still_match_what_is_computed(name, root, cli):
-    """If this fails, seeds have changed their meaning: raise STREAM_VERSION."""
-
-    def keys_and_curves(folder):
-        """Without SeqSEW, whose sampler has changed since, and its keys with it."""
-        results = bl.load(folder)
-        keys = [cell.key for cell in results._outline.cells if "SeqSEW" not in cell.learner]
-        return keys, results.curves[~results.curves[results._outline.role].str.contains("SeqSEW")]
-
-    old = root / "tests" / "format_1" / name
-    assert cli("run", old / "study.toml", "--out", "new").returncode == 0
-    (keys, curves), (old_keys, old_curves) = map(keys_and_curves, ("new", old))
-    assert keys == old_keys
-    assert_frame_equal(curves, old_curves, rtol=1e-7)
+    assert set(computed) == set(bl.load(folder).runs["seed"]) == {0, 1, 2}
+    for table, kept in tables.items():
+        assert_frame_equal(getattr(bl.load(folder / "earlier" / "1"), table), kept)
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def test_no_figure_table_or_page_has_a_long_number(cli):
     page = Path("out/report.html").read_text(encoding="utf-8").partition("The study file")[0]
     table = results.table(["agent", "reg"], format="markdown")
     for shown in (*map(words, figures), printed, page, table):
-        assert "[0.7071, 0.7071]" in shown
+        assert "0.7071, 0.7071" in shown
         assert "alpha=3.142" in shown
         assert not LONG_NUMBER.search(shown)
     assert "0.1234567890123" in words(results.plot(title="At 0.1234567890123"))

@@ -83,7 +83,7 @@ def test_with_no_swept_agent_lines_follow_the_timing(name):
 
 
 def test_a_mean_of_zero_or_infinity_has_a_place():
-    results = traded(one("E"), swept("A", "eps", [0, 1, 100, math.inf]), lambda eps: (eps, 5))
+    results = traded(one("E"), swept("A", "eps", [0, 1, 10, 100, math.inf]), lambda eps: (eps, 5))
     (panel,) = results.plot_tradeoff("reward", "regret").axes
     ticks = {tick.get_text(): tick.get_position()[0] for tick in panel.get_xticklabels()}
     assert panel.get_xscale() == "log"

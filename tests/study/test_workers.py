@@ -43,6 +43,8 @@ def study(root):
     Path("mine.py").write_bytes((root / "agents" / "explore_then_commit.py").read_bytes())
     bl.load_plugins("mine.py")
     envs = [bl.Table("t.csv", target="y"), bl.Linear(30, horizon=500)]
+    private = bl.load_plugins(root / "envs" / "private_clicks.py")["PrivateClicks"]
+    envs.append(private(bl.Users(bl.Linear(3, noise="bernoulli", horizon=100))))
     for name in ("t.csv", "mine.py"):
         Path(name).unlink()
     return {"env": envs, "agents": ["oful", "thompson", "ExploreThenCommit(rounds=9)"], "seeds": 3}
