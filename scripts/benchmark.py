@@ -21,11 +21,13 @@ import numpy as np
 import psutil
 from batched_peers import Size, with_jax, with_numpy
 from measuring import (
+    HERE,
     Figures,
     after_warming_up,
     against,
     by_turns,
     fresh_process,
+    player,
     side_by_side,
 )
 from threadpoolctl import threadpool_limits
@@ -150,7 +152,8 @@ class Safe(bl.Setting):
         return self
 
     def benchmark(self, arms: Any, means: Any, mask: Any) -> Any:
-        return means[mask & (arms @ self.prices <= self.limit)].max()
+        safe = means[mask & (arms @ self.prices <= self.limit)]
+        return safe.max() if len(safe) else 0.0
 
     def reward(self, arms: Any, action: int, mean: float, noise: float) -> float:
         self.cost = arms[action] @ self.prices + 0.1 * self.rng.standard_normal()
@@ -203,18 +206,20 @@ found = {
     return dict(after_warming_up(checkout, _TIMING + program))
 
 
-def built_in(checkout: Path) -> Figures:
-    """µs a round, through `compare`."""
-    program = """
-cases = [(agent, "Linear(10)", 200_000) for agent in
-         ("OFUL", "OFULf", "LinUCB", "Thompson", "Greedy", "EpsilonGreedy", "SquareCB", "Uniform")]
-cases += [("OFUL", "Linear(100)", 50_000), ("OFUL", "Linear(1000)", 1000)]
-cases += [("OFUL", "Linear(100, fixed_arms=True)", 500_000)]
-found = {
-    f"{agent}, {env}": microseconds(lambda: bl.compare(env, agent, seeds=1, horizon=T), 1, T)
-    for agent, env, T in cases
-}"""
-    return dict(after_warming_up(checkout, _TIMING + program))
+def built_in(earlier_release: Path | None) -> None:
+    """µs a round, through `compare`: medians of 40 short turns."""
+    agents = ["OFUL", "OFULf", "LinUCB", "Thompson", "Greedy", "EpsilonGreedy", "SquareCB"]
+    cases = [(agent, "Linear(10)", 10, 10_000) for agent in (*agents, "Uniform")]
+    cases += [("OFUL", "Linear(10)", 20, 1000), ("OFUL", "Linear(100)", 1, 10_000)]
+    cases += [("OFUL", f"Linear({dim}, fixed_arms=True)", 2, 100_000) for dim in (10, 100)]
+    with contextlib.ExitStack() as stack:
+        players = [stack.enter_context(player(one)) for one in (HERE, earlier_release) if one]
+        for agent, env, seeds, horizon in cases:
+            study = {"env": env, "agents": agent, "seeds": seeds, "horizon": horizon}
+            turns = np.array([[seconds(study) for seconds in players] for _ in range(41)])[1:]
+            own = 1e6 * np.median(turns[:, 0]) / seeds / horizon
+            beside = f"  {np.median(turns[:, 0] / turns[:, -1]):.1%}" * bool(earlier_release)
+            click.echo(f"  {f'{agent}, {env}, T = {horizon:,}':52}{own:6.2f}{beside}")
 
 
 def seqsew(checkout: Path) -> Figures:
@@ -254,8 +259,8 @@ BESIDE_OTHERS: dict[str, Callable[[int, int], None]] = {
     "own": own,
     "settings": settings,
 }
-BESIDE_A_RELEASE = {calls: 5, built_in: 5, seqsew: 1, compiling: 3}  # with their passes
-PARTS = [*BESIDE_OTHERS, "libraries", *(part.__name__ for part in BESIDE_A_RELEASE)]
+BESIDE_A_RELEASE = {calls: 5, seqsew: 1, compiling: 3}  # with their passes
+PARTS = [*BESIDE_OTHERS, "libraries", "built_in", *(part.__name__ for part in BESIDE_A_RELEASE)]
 
 
 @click.command(help=__doc__)
@@ -280,6 +285,9 @@ def main(
                 part(passes, horizon)
         if "libraries" in (parts or PARTS):
             against_libraries.show(tables, passes)
+    if "built_in" in (parts or PARTS):
+        click.echo(built_in.__doc__)
+        built_in(against)
     for compared, times in BESIDE_A_RELEASE.items():
         if compared.__name__ in (parts or PARTS):
             side_by_side(compared, against, times)

@@ -6,8 +6,9 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from typing import Any, NamedTuple
@@ -79,6 +80,32 @@ def side_by_side(
         )
         beside = "".join(f"  against {other:9.2f}  ({own / other:.1%})" for other in earlier)
         click.echo(f"  {name:36}{own:9.2f}{beside}")
+
+
+_PLAYER = """
+import json, sys, time, banditlab as bl
+for line in sys.stdin:
+    started = time.process_time()
+    bl.compare(**json.loads(line))
+    print(time.process_time() - started, flush=True)
+"""
+
+
+@contextmanager
+def player(checkout: Path) -> Iterator[Callable[[dict[str, Any]], float]]:
+    """A process with this checkout's banditlab, which times one `compare` after another.
+
+    Two that take short turns meet the same machine, so a difference of a few percent shows.
+    """
+    variables = os.environ | {"PYTHONPATH": str(checkout), "OPENBLAS_NUM_THREADS": "1"}
+    command = [sys.executable, "-P", "-c", _PLAYER]
+    with psutil.Popen(command, stdin=PIPE, stdout=PIPE, text=True, env=variables) as child:
+
+        def seconds(study: dict[str, Any]) -> float:
+            print(json.dumps(study), file=child.stdin, flush=True)
+            return float(child.stdout.readline())
+
+        yield seconds
 
 
 def _checkout(context: Any, option: Any, folder: Path | None) -> Path | None:

@@ -73,17 +73,23 @@ def row_at(typing: Any, array: Any, start: Any, length: Any) -> Any:
     return (row(array, types.intp, types.intp), emit) if array.layout == "C" else None
 
 
-def _read_only_view(typing: Any, array: Any) -> Any:
+def _view(typing: Any, array: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         view = context.make_array(array)(context, builder, values[0])
         view.meminfo, view.parent = view.meminfo.type(None), view.parent.type(None)
         return view._getvalue()
 
-    return array.copy(readonly=True)(array), emit
+    return array(array), emit
+
+
+def _read_only_view(typing: Any, array: Any) -> Any:
+    return array.copy(readonly=True)(array), _view(typing, array)[1]
 
 
 # A view that counts no references, so something else must keep the array alive.
 uncounted = in_python(lambda array: array)(intrinsic(_read_only_view))
+# The same, to write to.
+uncounted_target = in_python(lambda array: array)(intrinsic(_view))
 # The same, for a learner that must not change the array. In Python that takes a copy.
 lent = in_python(np.ndarray.copy)(intrinsic(_read_only_view))
 

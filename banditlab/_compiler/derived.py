@@ -14,9 +14,14 @@ from banditlab._compiler.routines import is_ours
 def derived(members_for: Callable[..., dict[str, Any]], base: type, *details: Any) -> type:
     """`base` with `members_for(base, *details)` added. It has its name, and compiles if it does."""
     # A user may decorate a class, or replace its methods, after it has played.
-    members = (item for cls in base.__mro__ if not is_ours(cls) for item in vars(cls).items())
+    members = (item for cls in _users_bases(base) for item in vars(cls).items())
     version = is_compiled(base), *(item for item in members if inspect.isfunction(item[1]))
     return _derived(members_for, base, details, version)
+
+
+@functools.cache
+def _users_bases(base: type) -> list[type]:
+    return [cls for cls in base.__mro__[:-1] if not is_ours(cls)]
 
 
 @functools.cache

@@ -46,7 +46,7 @@ class _Face(Live):
 
     def _points(self, name: str, value: Any, axes: tuple[int, ...] = (1, 2)) -> Any:
         """A vector (d,) or rows (K, d). Compiled code is quicker to test that they are finite."""
-        if type(value) is np.ndarray and self._slots and value.dtype is _FLOAT:
+        if type(value) is np.ndarray and self._slots and value.dtype == _FLOAT:
             shape = value.shape
             if len(shape) in axes and shape[-1] == self._dim and shape[0] and value.flags.carray:
                 return value

@@ -96,7 +96,7 @@ def live_class(cls: type, bases: tuple[type, ...], members: dict[str, Any]) -> t
     }
     hooks = ("_before_freezing", "_after_assigning")
     about |= {name: getattr(cls, name) for name in hooks if hasattr(cls, name)}
-    if fixed.fixed_names(getattr(cls, "_written_as", cls)):
+    if hasattr(cls, "start") and fixed.fixed_names(getattr(cls, "_written_as", cls)):
         about |= {"__setattr__": _assign, "__delattr__": _delete}
     return type(cls)(cls.__name__, bases, about | members)
 
@@ -268,7 +268,10 @@ def _reading_class(cls: type, shape: Shape) -> type:
 
 def _assign(thing: Any, name: str, value: Any) -> None:
     is_by_us = sys._getframe(1).f_globals.get("__name__", "").startswith("banditlab.")
-    (write if is_by_us else write_for_user)(thing, name, value)
+    if is_by_us and not thing._slots:
+        object.__setattr__(thing, name, value)
+    else:
+        (write if is_by_us else write_for_user)(thing, name, value)
 
 
 def write_for_user(thing: Any, name: str, value: Any) -> None:

@@ -75,6 +75,13 @@ def inlined(function: _Function) -> _Function:
     return _always_compiled(function, "inlined")
 
 
+def merged(function: _Function) -> _Function:
+    """A function that also runs as Python, and is compiled into each of its callers. That spares
+    the passing of arrays and the counting of their references, in a loop where it shows."""
+    function.style = "merged"  # type: ignore[attr-defined]
+    return function
+
+
 def intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
     """A function written in LLVM's instructions, for compiled code alone."""
     return cast(Callable[..., Any], numba.extending.intrinsic(typing))

@@ -23,8 +23,8 @@ from banditlab._core.sources import is_library
 
 # "checked" is a user's code, and "jitted" is such code under Numba's own decorator. "trusted" is
 # ours, without bounds checks. "lean" also cannot allocate, so it counts no references; "inlined" is
-# lean code that melts into its callers.
-Style = Literal["checked", "jitted", "trusted", "lean", "inlined"]
+# lean code that melts into its callers, and "merged" is trusted code that does.
+Style = Literal["checked", "jitted", "trusted", "merged", "lean", "inlined"]
 
 _TOOLCHAIN = {"numpy", "numba", *sys.stdlib_module_names}  # their versions are in every key
 _THIS_PROCESS = uuid.uuid4().hex
@@ -95,7 +95,7 @@ def routine_of(function: Any, callers: tuple[Any, ...] = ()) -> Routine:
         return _Survey(function, "checked", callers).routine()
     if function not in _OURS:
         style: Any = getattr(function, "style", "trusted")
-        own = function if style == "trusted" else function.__wrapped__
+        own = function.__wrapped__ if style in ("lean", "inlined") else function
         own = stand_in(own.__name__, own) if getattr(own, "request", None) == "run" else own
         _OURS[function] = _Survey(own, style, callers).routine()
     return _OURS[function]

@@ -66,6 +66,10 @@ class Blueprint:
         self.users_routines = [routine for routine in routines if routine.is_users]
         self.is_ours = not self.users_routines and all(map(is_ours, self.in_python.values()))
         self.fixed = fixed_names(cls)
+        if is_ours(cls):  # the rest only describe the class, and would slow the start of every run
+            numbers = {name for name, item in members.items() if isinstance(item, int | float)}
+            kept = (numbers | self.names).intersection(self.constants)
+            self.constants = {name: self.constants[name] for name in sorted(kept)}
         self.watches = [watch for routine in self.users_routines for watch in routine.watches] + [
             NameWatch(name, functools.partial(getattr, cls, name, None))
             for name in self.names.intersection(self.constants).union(self.methods)

@@ -209,7 +209,7 @@ def _compile(routine: Routine, arguments: tuple[Any, ...], for_python: bool, key
         boundscheck=routine.is_users,
         # No `nnan` or `ninf`: a score that is not finite must stay visible.
         fastmath={"contract"} if is_lean else False,
-        forceinline=routine.style == "inlined",
+        forceinline=routine.style in ("inlined", "merged"),
         _nrt=not is_lean,
         error_model="numpy",
         nogil=for_python,

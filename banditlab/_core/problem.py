@@ -95,6 +95,8 @@ def laid_out(problem: Problem, layout: Layout | None) -> Problem:
 
 def with_facts(problem: Problem, **facts: Any) -> Problem:
     """`dataclasses.replace`, but what the run has added, such as its layout, stays."""
+    if not facts:
+        return problem
     derived = dataclasses.replace(problem, **facts)
     vars(derived).update(vars(problem) | vars(derived))
     return derived

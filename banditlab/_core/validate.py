@@ -130,7 +130,7 @@ def available_arms(mask: Any, n_arms: int) -> Bools:
     if mask is None:
         return all_available(n_arms).copy()
     flags = np.asarray(mask)
-    if flags.shape != (n_arms,) or not (flags.dtype == bool or ((flags == 0) | (flags == 1)).all()):
+    if flags.shape != (n_arms,) or not (flags.dtype == bool or set(flags.tolist()) <= {0, 1}):
         raise ValueError(f"mask must hold a 0 or a 1 for each of the {n_arms} arms")
     if not np.count_nonzero(flags):
         raise ValueError("mask is empty; at least one arm must be available")

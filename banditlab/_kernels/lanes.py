@@ -42,6 +42,12 @@ register_model(_LanesType)(
 )
 
 
+@inlined
+def larger(one: float, other: float) -> float:
+    """One instruction, where `max` takes several to handle NaN."""
+    return one if one > other else other
+
+
 def padded(length: int) -> int:
     return (length + LANES - 1) // LANES * LANES
 

@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.arrays import uncounted
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.seeding import make_rng
@@ -97,7 +96,7 @@ class _Replayer:
         if not self.is_marked:
             self.undo.mark()
         self.row, self.is_marked = row, True
-        return offered(self.arms, row, self.stage), uncounted(row_of(self.available, row))
+        return offered(self.arms, row, self.stage), row_of(self.available, row)
 
     def answer(self, arm: int) -> Outcome:
         is_accepted, reward = bool(arm == self.actions[self.row]), self.rewards[self.row]

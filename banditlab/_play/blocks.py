@@ -17,7 +17,7 @@ from banditlab._play.source import Arena, Preview, Source, too_few_rounds
 from banditlab.envs._actions import some_action
 from banditlab.envs._base import bare
 from banditlab.envs._block import Block, block_lengths, earnings_of_single_arms
-from banditlab.envs._dealer import NO_ROUNDS, deal
+from banditlab.envs._dealer import deal, unload
 from banditlab.envs._setting import Setting
 from banditlab.envs._stack import measures_its_own_regret, settings_of
 
@@ -68,7 +68,7 @@ class Blocks(Source):
 
     def unload(self, dealer: Any) -> None:
         """So that the next block takes its memory, which is still in the cache."""
-        deal(dealer, NO_ROUNDS, 0)
+        unload(dealer)
 
     def preview(self, dealer: Any, piece: Block, row: int) -> Preview:
         """A setting has to be asked, and that is done to a copy."""

@@ -9,8 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.arrays import as_floats, as_index, as_indices, as_ints, lent
+from banditlab._compiler.arrays import (
+    as_floats,
+    as_index,
+    as_indices,
+    as_ints,
+    lent,
+    uncounted_target,
+)
 from banditlab._compiler.classes import compiled
+from banditlab._compiler.jit import merged
 from banditlab._core.records import Rules
 from banditlab._core.validate import Bools, Floats, Ints, fits_in_memory
 from banditlab.envs._dealer import Outcome, copy_into, inner_product, rows_at
@@ -35,6 +43,9 @@ class Absent:
         pass
 
 
+_ABSENT = Absent()
+
+
 class Loop:
     """Round t's reward is learnt after round t + delay, or the next multiple of `batch`."""
 
@@ -56,8 +67,8 @@ class Loop:
         self.policy, self.dealer, self.signals = policy, dealer, signals
         self.dim, self.picks, horizon = sizes
         self.delay, self.batch = rules.delay, rules.batch
-        self.is_audited, self.audit = audit is not None, audit or Absent()
-        self.can_stop, self.stopper = can_stop, policy if can_stop else Absent()
+        self.is_audited, self.audit = audit is not None, audit or _ABSENT
+        self.can_stop, self.stopper = can_stop, policy if can_stop else _ABSENT
         self.played = self.learnt = 0
         self.pseudo_regret = self.regret = self.reward = 0.0
         self.is_over = self.has_stopped = False
@@ -71,7 +82,7 @@ class Loop:
     def play(self, ledger: Floats, before: int, first: int, last: int) -> int:
         """Play some of the dealer's rows, until the run ends or the ledger is full. Its first line
         is for the round that follows `before` others. Returns the next row."""
-        row = first
+        row, ledger = first, uncounted_target(ledger)
         while row < last and self.played - before < len(ledger) and not self.is_over:
             arms, mask = self.dealer.offer(row)
             row += 1
@@ -92,6 +103,7 @@ class Loop:
         self.dealer.rest()
         return row
 
+    @merged
     def _account(self, line: Floats, outcome: Outcome, reward: float) -> None:
         self.pseudo_regret += outcome.pseudo_regret
         self.regret += outcome.regret
@@ -102,6 +114,7 @@ class Loop:
         for at in range(len(self.signals)):
             line[self.signals_at + at] = self.signals[at]
 
+    @merged
     def _teach(self, features: Floats, line: Floats) -> None:
         """A late reward brings back the signals of its own round."""
         if self.delay == 0 and self.batch == 1:
@@ -120,19 +133,23 @@ class Loop:
 
 @compiled
 class ArmLoop(Loop):
+    @merged
     def _choose(self, arms: Floats, mask: Bools) -> Any:
         arm = as_index(self.policy.choose(lent(arms), mask=lent(mask)))
         if not (0 <= arm < len(mask) and mask[arm]):
             raise ValueError(_NOT_AVAILABLE)
         return arm
 
+    @merged
     def _write(self, line: Floats, arm: int, outcome: Outcome) -> Any:
         line[DETAILS], line[DETAILS + 1], line[DETAILS + 2] = outcome.reward, outcome.noise_std, arm
         return outcome.reward
 
+    @merged
     def _features(self, arms: Floats, arm: int) -> Any:
         return arms[arm]
 
+    @merged
     def _learn(self, x: Floats, line: Floats) -> None:
         arm, noise_std = int(line[DETAILS + 2]), line[DETAILS + 1]
         self.policy.learn(lent(x), line[DETAILS], arm=arm, noise_std=noise_std)

@@ -111,7 +111,7 @@ class BanditRun:
             row = self._pace.play(partial(self._loop.play, lines, played), rows, row)
             if self._loop.played > played:
                 self._record(Ledger(lines[: self._loop.played - played], self._loop, self._arena))
-        if not (self._meter or self._recommends):
+        if not (self._meter or self._recommends or self.is_over):
             self._piece = None
             self._source.unload(self.dealer)
 

@@ -186,7 +186,7 @@ class Stepper(InPython):
 
 def _in_its_space(env: Any, action: Any) -> Any:
     start = getattr(getattr(env, "action_space", None), "start", 0)
-    return action + start if np.ndim(action) else action + int(start)
+    return action + (int(start) if isinstance(action, int) else start)
 
 
 def _picks(env: Any) -> int | None:

@@ -5,7 +5,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
@@ -52,11 +52,12 @@ def _one_thread() -> Any:
 
 def play_seed(match: Match, task: Task, advance: Callable[[float], None] | None = None) -> Outcomes:
     """`advance` hears what share of the task each block finished."""
-    players = _Players(match, task)
+    players, imported = _Players(match, task), len(sys.modules)
     with _one_thread(), tracing_to(task.traces), players.guard_the_environment():
         with warnings.catch_warnings(action="ignore", category=Remark):  # the plan has made them
             players.start()
-        with _one_thread():  # starting them may have loaded another library
+        # Starting them may have loaded another library.
+        with _one_thread() if len(sys.modules) > imported else nullcontext():
             players.play(advance or (lambda share: None))
     for outcome in players.outcomes.values():
         if isinstance(outcome, Run):

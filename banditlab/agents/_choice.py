@@ -14,6 +14,7 @@ from banditlab._kernels.dice import Dice, uniform
 from banditlab._kernels.lanes import (
     LANES,
     lanes_reach,
+    larger,
     larger_lanes,
     largest,
     load,
@@ -35,7 +36,7 @@ def _available(scores: Floats, mask: Bools, first: int, otherwise: float) -> Any
     return where_set(mask, start, load(scores, start), otherwise)
 
 
-@kernel
+@inlined
 def tie_floor(scores: Floats, mask: Bools) -> float:
     """The least score that ties with the best available one."""
     if scores.ndim != 1 or scores.size != mask.size:
@@ -43,7 +44,7 @@ def tie_floor(scores: Floats, mask: Bools) -> float:
     count, best, is_finite = len(scores), -math.inf, True
     if count < LANES:
         for arm in range(count):
-            best = max(best, scores[arm] if mask[arm] else -math.inf)
+            best = larger(scores[arm] if mask[arm] else -math.inf, best)
             is_finite &= (not mask[arm]) | (abs(scores[arm]) < math.inf)
     else:
         bests, poison = _available(scores, mask, 0, -math.inf), zero_lanes()
@@ -65,8 +66,7 @@ def pick_best(scores: Floats, mask: Bools, dice: Dice) -> int:
     if len(scores) < LANES:
         for arm in range(len(scores)):
             is_tied = mask[arm] & (scores[arm] >= floor)
-            tied += is_tied
-            last = arm if is_tied else last
+            tied, last = tied + is_tied, max(last, arm * is_tied)  # with no branch to mispredict
     else:
         for first in range(0, len(scores), LANES):
             reaching = lanes_reach(_available(scores, mask, first, -math.inf), floor)

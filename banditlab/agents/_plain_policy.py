@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-import operator
 from typing import Any
 
 import numpy as np
@@ -72,7 +71,7 @@ class _PlainPolicy:
     def choose(self, arms: Floats, mask: Bools) -> Any:
         masking = {} if np.count_nonzero(mask) == len(mask) else {"mask": mask}
         arm = self._policy.choose(arms, **masking)
-        if not np.ndim(arm) and not (0 <= operator.index(arm) < len(arms) and mask[arm]):
+        if isinstance(arm, int | np.integer) and not (0 <= arm < len(arms) and mask[arm]):
             raise ValueError(f"it chose arm {arm}, which is not among the available ones")
         return arm
 

@@ -1,5 +1,6 @@
 """Gymnasium's `reset` and `step`, as a walk through an environment's blocks."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Protocol, Self
 
@@ -42,7 +43,7 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
     _rounds: Stream | None = None  # while an episode is running
     _not_state = (  # what playing it changes, and a run ignores
         *Component._not_state,
-        *("_rounds", "_dealer", "_board", "_block", "_row", "_played"),
+        *("_rounds", "_dealer", "_board", "_block", "_row", "_offer", "_played"),
         *("_np_random", "_np_random_seed", "action_space", "observation_space", "spec"),
     )
 
@@ -88,7 +89,7 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
         self._rounds, self._board, self._played = self._stream(seed), Board(self._signals), 0
         self._dealer = self._new_dealer(self._rounds.layout, seed, self._board, compiled=False)
         self._next_block()
-        self._dealer.offer(0)
+        self._offer = self._dealer.offer(0)
         return self._observe()
 
     def step(self, action: Any) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
@@ -98,7 +99,7 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
         played = as_played(self.problem, action, means, mask)
         outcome = self._dealer.answer(played)
         told: dict[str, Any] = {"arm": played}
-        if not np.isnan(outcome.benchmark):  # Gymnasium's checker allows no NaN in an info
+        if not math.isnan(outcome.benchmark):  # Gymnasium's checker allows no NaN in an info
             told["regret"] = float(outcome.regret)
         if "regret" in told and self._block.knows_means:
             told |= {"means": means.copy(), "pseudo_regret": float(outcome.pseudo_regret)}
@@ -121,7 +122,7 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
         self._row += 1
         if self._row == len(self._block.noise):
             self._next_block()
-        self._dealer.offer(self._row)
+        self._offer = self._dealer.offer(self._row)
 
     def _next_block(self) -> None:
         assert self._rounds is not None
@@ -130,7 +131,7 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
         deal(self._dealer, self._block, self._played)
 
     def _observe(self) -> tuple[Floats, dict[str, Any]]:
-        arms, mask, _, _ = self._dealer.truth()
+        arms, mask = self._offer
         masking = {} if self.problem.n_arms is None else {"action_mask": mask.astype(np.int8)}
         return arms.copy(), masking | self._board.read(shown=True)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from banditlab._compiler.arrays import uncounted
-from banditlab._compiler.jit import kernel
+from banditlab._compiler.jit import kernel, merged
 from banditlab._core.problem import Layout
 from banditlab._core.validate import Bools, Floats
 
@@ -52,8 +52,9 @@ def reward_of(value: Any, noise_std: Any, noise: Any, clicks: bool) -> Any:
     return (noise < value) * 1.0 if clicks else value + noise_std * noise
 
 
+@merged
 def row_of(values: Any, index: int) -> Any:
-    return values[min(index, len(values) - 1)]
+    return uncounted(values)[index if len(values) > 1 else 0]
 
 
 @kernel
@@ -70,12 +71,13 @@ def stage_of(layout: Layout) -> Floats:
     return np.asarray(layout.arms) if layout.in_blocks else np.empty((0, 0))
 
 
+@merged
 def offered(arms: Floats, row: int, stage: Floats) -> Any:
     """The (K, d) arms of one row of a block."""
     if len(stage):
         place_in_blocks(row_of(arms, row)[0], stage)
         return uncounted(stage)
-    return uncounted(row_of(arms, row))
+    return row_of(arms, row)
 
 
 def block_length(floats_per_round: int) -> int:

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiler.arrays import empty, uncounted
+from banditlab._compiler.arrays import empty, uncounted, uncounted_target
 from banditlab._compiler.classes import compiled
-from banditlab._compiler.jit import kernel
+from banditlab._compiler.jit import inlined, kernel, merged
 from banditlab._core.problem import Layout
 from banditlab._core.validate import Bools, Floats, Ints
+from banditlab._kernels.lanes import larger
 from banditlab.envs._block import Block, offered, reward_of, row_of, stage_of
 
 
@@ -38,7 +39,7 @@ class Dealer:
     def __init__(self, layout: Layout, picks: int) -> None:
         self.stage, self.picks = stage_of(layout), picks
         self.first = self.row = 0  # the block's first round, and the row that is on offer
-        Dealer.load(self, *_contents(NO_ROUNDS, np.empty(0), 0))
+        Dealer.load(self, *_NOTHING)
 
     def load(
         self,
@@ -75,21 +76,27 @@ class Dealer:
     def rest(self) -> None:
         """The loop is about to return to Python."""
 
+    @merged
     def _own_arms(self) -> Any:
-        return offered(self.arms, self.row, self.stage)
+        return offered(uncounted(self.arms), self.row, uncounted_target(self.stage))
 
+    @merged
     def _mask(self) -> Any:
-        return uncounted(row_of(self.available, self.row))
+        return row_of(self.available, self.row)
 
+    @merged
     def _own_means(self) -> Any:
-        return uncounted(row_of(self.values, self.row))
+        return row_of(self.values, self.row)
 
+    @merged
     def _own_theta(self) -> Any:
-        return uncounted(row_of(self.thetas, self.row))
+        return row_of(self.thetas, self.row)
 
+    @merged
     def _level_at(self, arm: int) -> Any:
         return row_of(row_of(self.noise_std, self.row), arm)
 
+    @merged
     def _paid(self, mean: Any, level: Any) -> Any:
         return reward_of(mean, level, row_of(self.noise, self.row)[0], self.clicks)
 
@@ -104,6 +111,7 @@ class ArmDealer(Dealer):
     def _mean_of(self, means: Floats, arm: int) -> Any:
         return means[arm]
 
+    @merged
     def _level_of(self, arm: int) -> Any:
         return self._level_at(arm)
 
@@ -156,7 +164,7 @@ class SlateDealer(Dealer):
 
 
 DEALERS: dict[str, Any] = {"arm": ArmDealer, "vector": VectorDealer, "slate": SlateDealer}
-NO_ROUNDS = Block(
+_NO_ROUNDS = Block(
     np.empty((0, 1, 1)), np.empty((0, 1)), np.empty((0, 1), np.bool_), np.empty((0, 1))
 )
 _NO_THETA = np.empty((1, 0))
@@ -177,9 +185,16 @@ def deal(dealer: Any, block: Block, first: int) -> None:
     dealer.load(*_contents(block, benchmarks, first))
 
 
+def unload(dealer: Any) -> None:
+    dealer.load(*_NOTHING)
+
+
 def _contents(block: Block, benchmarks: Floats, first: int) -> tuple[Any, ...]:
     thetas = _NO_THETA if block.thetas is None else block.thetas
     return *block[:5], thetas, benchmarks, first, block.clicks, block.knows_means
+
+
+_NOTHING = _contents(_NO_ROUNDS, np.empty(0), 0)
 
 
 @kernel
@@ -188,12 +203,12 @@ def _best_sums(means: Floats, masks: Bools, picks: int, sums: Floats) -> None:
         sums[t] = best_sum(means[min(t, len(means) - 1)], masks[min(t, len(masks) - 1)], picks)
 
 
-@kernel
+@inlined
 def best_sum(means: Floats, mask: Bools, picks: int) -> float:
     """Of the highest few available means."""
     best = -math.inf
     for arm in range(len(means)):
-        best = max(best, means[arm] if mask[arm] else -math.inf)
+        best = larger(means[arm] if mask[arm] else -math.inf, best)
     total, left = 0.0, picks
     while left > 1 and best > -math.inf:
         count, below = 0, -math.inf

@@ -1,6 +1,5 @@
 """Starting any oracle, built in or not, and saying at once what its model lacks."""
 
-import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -62,7 +61,7 @@ def has(model: object, name: str) -> bool:
 
 def defined(learner: object, name: str) -> Any:
     """Its attribute, or None. One that `__getattr__` forwards speaks of another object."""
-    is_own = inspect.getattr_static(learner, name, None) is not None
+    is_own = hasattr(type(learner), name) or name in getattr(learner, "__dict__", ())
     return getattr(learner, name, None) if is_own else None
 
 
