@@ -1,6 +1,7 @@
 """One spelling everywhere: expressions such as `OFUL(Ridge(reg=0.1))`, parsed and never run."""
 
 import ast
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from banditlab._core.validate import brief
 from banditlab._plugins.registry import look_up
 
 _LONGEST_QUOTING_ERROR = 1000
-_CONSTANTS = {"true": True, "false": False, "none": None}
+_CONSTANTS = {"true": True, "false": False, "none": None, "inf": math.inf}
 _QUOTED = re.compile(r"""(\w*)('[^']*'|"[^"]*")""")
 # A file's name with a backslash that `repr` would not have written: not doubled, and no code.
 _WINDOWS_PATH = re.compile(r""".*[^\\]\\(?![\\'"]|x[\da-f]{2}|u[\da-f]{4}).*\.\w+['"]""")

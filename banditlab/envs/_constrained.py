@@ -55,9 +55,9 @@ class Constrained(Setting):
     reveals = ("cost", "violation")
 
     def __post_init__(self) -> None:
-        if self.limit is not None:
+        if self.limit not in (None, math.inf):
             number("limit", self.limit)
-        if self.budget is not None:
+        if self.budget not in (None, math.inf):
             number("budget", self.budget, above=0)
         if self.cost_noise is not None:
             number("cost_noise", self.cost_noise, at_least=0)
@@ -70,9 +70,9 @@ class Constrained(Setting):
         if self.limit is None and self.budget is None:
             self.limit = (problem.arm_norm or 1.0) * np.linalg.norm(self.prices) / 3
         self._is_on_ball = problem.n_arms is None
-        if self.limit is not None and problem.picks:
-            raise ValueError("Constrained has no benchmark for a slate; give a budget and no limit")
         self.limit = math.inf if self.limit is None else float(self.limit)
+        if problem.picks and (self.limit < math.inf or self.budget in (None, math.inf)):
+            raise ValueError("Constrained has no benchmark for a slate; give a budget and no limit")
         self.remaining = math.inf if self.budget is None else float(self.budget)
         noise = problem.noise_std if self.cost_noise is None else self.cost_noise
         self._noise_std, self._rng = float(noise or 0.0), make_rng(seed, "costs")

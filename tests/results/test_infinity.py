@@ -71,6 +71,16 @@ class Private:
         pass
 
 
+def test_an_expression_takes_infinity_and_its_study_file_repeats_it(cli):
+    env = "Constrained(Linear(horizon=30), limit=sweep(0, inf))"
+    assert cli("run", "--env", env, "--env", "Linear(horizon=30)", "--out", "a").returncode == 0
+    assert cli("run", "a/study.toml", "--out", "b").returncode == 0
+    runs = bl.load("b").runs
+    unlimited, plain = runs[runs["limit"] == math.inf], runs[runs["limit"].isna()]
+    assert list(unlimited["pseudo_regret"]) == pytest.approx(list(plain["pseudo_regret"]))
+    assert bl.parse("-inf") == -math.inf
+
+
 def test_infinity_survives_the_folder_and_reaches_the_report(cli):
     bl.compare(bl.Linear(horizon=9), Private(bl.sweep(0.1, 1, math.inf)), seeds=2, out="out")
     assert list(bl.load("out").summary()["epsilon"]) == [0.1, 1, math.inf]
