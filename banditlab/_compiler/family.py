@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from banditlab._compiler.instances import Live, slots_of, state_of
+from banditlab._compiler.derived import underived
+from banditlab._compiler.instances import Live, class_of, slots_of, state_of
 from banditlab._compiler.routines import is_ours
 from banditlab._core.sources import is_library
 
@@ -78,7 +79,7 @@ def calls_of(thing: Any, name: str) -> list[tuple[Any, ...]] | None:
 def users_method(thing: Any, names: tuple[str, ...]) -> Any:
     """The outermost method of one of these names that a user wrote, or None."""
     for _, one in walk(thing):
-        cls = getattr(type(one), "_written_as", type(one))
+        cls = underived(class_of(one))
         for method in (getattr(cls, name, None) for name in names):
             if inspect.isfunction(method) and not is_library(method.__module__ or "__main__"):
                 return method

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from banditlab._core.validate import Bools, Floats
+from banditlab.envs._setting import Setting
 
 
 class Moment(NamedTuple):
@@ -17,10 +18,12 @@ class Moment(NamedTuple):
     best_is_highest: bool = True  # whether the best arm is that of the highest mean
 
     def env(self) -> Any:
-        """A copy of the environment, which shows these facts unless it uses their names itself."""
+        """A copy of the environment, which shows these facts unless it uses their names itself.
+        A setting's `means` is a method, which has served by now."""
         env = self.copy_env()
         facts = {"arms": self.copy_arms(), "means": self.means, "available": self.available}
         for name, value in (facts | {"theta": self.theta}).items():
-            if value is not None and not hasattr(env, name):
+            is_free = not hasattr(env, name) or (name == "means" and isinstance(env, Setting))
+            if value is not None and is_free:
                 vars(env)[name] = copy.copy(value)
         return env

@@ -52,6 +52,8 @@ class BanditRun:
             playing, self.dealer, board.values, sizes, rules, self._audit, self._can_stop
         )
         self._meter = Meter(rules.metrics, agent, problem.horizon) if rules.metrics else None
+        if self._meter:
+            source.expect_metrics(self.dealer)
         self._logbook = Logbook((*TOTALS["bandit"], *arena.revealed), problem.horizon)
         self._revealed_totals = np.zeros(len(arena.revealed))
         self._pace, self.witness = Pace(), Witness(horizon)

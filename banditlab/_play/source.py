@@ -75,6 +75,9 @@ class Source(ABC):
     def moment(self, dealer: Any, piece: Any) -> Moment:
         """The round that the dealer has just answered."""
 
+    def expect_metrics(self, dealer: Any) -> None:  # noqa: B027
+        """Hear, before the first round, that a `moment`'s environment may be looked at."""
+
     def follow(self, dealer: Any, piece: Any, count: int) -> None:  # noqa: B027
         """Hear that the dealer has answered so many more rounds."""
 

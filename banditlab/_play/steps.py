@@ -11,6 +11,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from banditlab._compiler.copies import faithful_copy
 from banditlab._compiler.shapes import InPython
 from banditlab._core.component import spell
 from banditlab._core.problem import Layout, Problem, or_nan
@@ -24,6 +25,7 @@ from banditlab._play.source import Arena, Preview, Source, too_few_rounds
 from banditlab.envs._actions import action_of, some_action
 from banditlab.envs._base import BlockEnv
 from banditlab.envs._dealer import Outcome, best_sum
+from banditlab.envs._setting import Setting
 from banditlab.envs._stack import measures_its_own_regret
 
 
@@ -64,6 +66,9 @@ class Steps(Source):
     def seat(self, policy: Any, playing: Any, board: Board) -> tuple[Any, Any]:
         return Stepper(self.arena, board), playing
 
+    def expect_metrics(self, dealer: Any) -> None:
+        dealer.has_metrics = True
+
     def load(self, dealer: Any, piece: None, played: int) -> int:
         dealer.reset(self.seed)
         return self._until
@@ -76,10 +81,19 @@ class Steps(Source):
     def moment(self, dealer: Any, piece: None) -> Moment:
         arms, mask, means, _ = dealer.truth()
         inner = getattr(dealer.env, "unwrapped", dealer.env)
-        halted = {id(inner): inner._halted_at(*dealer.place)} if dealer.place else {}
+        if kept := vars(inner).get("_kept"):
+            halted, theta = kept[0], kept[1] if len(kept[1]) else None
+        else:
+            halted = inner._halted_at(*dealer.place) if dealer.place else inner
+            theta = getattr(halted, "theta", None)
+
+        def copy_env() -> Any:
+            stand_in = faithful_copy(halted) if kept else halted
+            return copy.deepcopy(dealer.env, {id(inner): stand_in} if dealer.place else {})
+
         return Moment(
-            lambda: copy.deepcopy(dealer.env, halted),
-            getattr(halted.get(id(inner), inner), "theta", None),
+            copy_env,
+            theta,
             arms.copy,
             None if np.isnan(means).all() else means,
             mask,
@@ -103,9 +117,12 @@ class Stepper(InPython):
     def __init__(self, arena: Arena, board: Board) -> None:
         self._arena, self._board = arena, board
         self.seconds, self.reward, self.knows_means = 0.0, 1.0, True
+        self.has_metrics = False
 
     def reset(self, seed: int) -> None:
         self.env = copy.deepcopy(self._arena.env)
+        if self.has_metrics and isinstance(inner := self.env.unwrapped, Setting):
+            inner._keeps_rounds = True
         with _blaming_the_environment("reset"):
             self._observation, self._info = self.env.reset(seed=seed)
 

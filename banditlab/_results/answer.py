@@ -18,7 +18,22 @@ def answer(
     finished: Finished, metric: str | None, lower_is_better: LowerIsBetter = None
 ) -> list[str]:
     finals = comparisons.finals(finished, metric, lower_is_better)
-    return [*_who_won(finished, finals), *single_arms(finished), *caveats(finished)]
+    return [
+        *_who_won(finished, finals),
+        *_revealed(finished, metric),
+        *single_arms(finished),
+        *caveats(finished),
+    ]
+
+
+def _revealed(finished: Finished, leading: str | None) -> list[str]:
+    """A winner may owe its place to a cost or a violation, so their totals stand beside it."""
+    sentences = []
+    for name in (name for name in finished.outline.revealed if name != leading):
+        table = _standings(finished, comparisons.finals(finished, name, None))
+        if table["learner"].nunique() > 1:
+            sentences += _spans(table, finished.outline.timing)
+    return sentences[: 2 * _MOST_SENTENCES]
 
 
 def single_arms(finished: Finished) -> list[str]:
@@ -58,11 +73,15 @@ def caveats(finished: Finished) -> list[str]:
     return sentences
 
 
-def _who_won(finished: Finished, finals: pd.DataFrame) -> list[str]:
-    """A sentence or two for each environment, or a tally if there are many."""
+def _standings(finished: Finished, finals: pd.DataFrame) -> pd.DataFrame:
     table = comparisons.standings(finals).dropna(subset="mean")
     table["learner"] = finished.cells[finished.outline.role].map(finished.legible)
-    table["env"] = table["env"].map(finished.legible)
+    return table.assign(env=table["env"].map(finished.legible))
+
+
+def _who_won(finished: Finished, finals: pd.DataFrame) -> list[str]:
+    """A sentence or two for each environment, or a tally if there are many."""
+    table = _standings(finished, finals)
     envs = table["env"].nunique()
     if table["sign"].isna().any() and table["learner"].nunique() > 1:
         return _unranked(table, finished.outline.timing)
@@ -96,7 +115,13 @@ def _finding(table: pd.DataFrame, *, can_test: bool) -> str:
 
 def _unranked(table: pd.DataFrame, timing: str) -> list[str]:
     """A metric with no direction has a range, and no winner."""
-    measure = metrics.in_a_sentence(name := table["metric"].iloc[0])
+    name = shlex.quote(table["metric"].iloc[0])
+    flags = " or ".join(f"--{way}-is-better {name}" for way in ("lower", "higher"))
+    return [*_spans(table, timing), f"To rank by it, report with {flags}."]
+
+
+def _spans(table: pd.DataFrame, timing: str) -> list[str]:
+    measure = metrics.in_a_sentence(table["metric"].iloc[0])
     spans = {f"On {env}{timing}": own for env, own in table.groupby("env", sort=False)}
     if len(spans) > _MOST_SENTENCES:
         placed = table.assign(learner=table["learner"] + " on " + table["env"])
@@ -108,8 +133,7 @@ def _unranked(table: pd.DataFrame, timing: str) -> list[str]:
             f"{where}, the mean {measure} goes from {_figure(low)}, for {low['learner']}, "
             f"to {_figure(high)}, for {high['learner']}."
         )
-    flags = " or ".join(f"--{way}-is-better {shlex.quote(name)}" for way in ("lower", "higher"))
-    return [*sentences, f"To rank by it, report with {flags}."]
+    return sentences
 
 
 def _figure(row: "pd.Series[float]") -> str:

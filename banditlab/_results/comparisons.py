@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.records import TOTALS
-from banditlab._results import directions, statistics
+from banditlab._results import statistics
 from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished
 from banditlab._results.outline import find_label
@@ -22,8 +22,12 @@ def finals(finished: Finished, metric: str | None, lower_is_better: LowerIsBette
     runs = finished.runs
     names = [finished.metric(metric)] if metric is not None else finished.known_metrics()
     known = runs[names].notna().groupby(runs["env"]).transform("any")
+    if metric is None and "reward" in known:  # a regret would favour the run that ends first
+        known.loc[finished.is_uneven, known.columns.intersection(["pseudo_regret", "regret"])] = (
+            False
+        )
     which = known.to_numpy().argmax(axis=1)
-    lower = directions.declared(finished.outline, lower_is_better, [] if metric is None else names)
+    lower = finished.directions(lower_is_better, [] if metric is None else names)
     signs = [(1.0 if lower[name] else -1.0) if name in lower else np.nan for name in names]
     stopped = runs.get("stopped", pd.Series(pd.NA, runs.index, dtype="boolean"))
     beside_full_runs = stopped.isna().groupby(runs["env"]).transform("any")

@@ -14,13 +14,17 @@ _COLUMNS |= {"reward": False, "correct": False}
 _MEASURES = {"error": True, "switches": True, "simple_regret": True, "best_arm_share": False}
 
 
-def declared(outline: Outline, told: LowerIsBetter, named: Collection[str] = ()) -> dict[str, bool]:
+def declared(
+    outline: Outline, told: LowerIsBetter, named: Collection[str] = (), *, agents_stop: bool = True
+) -> dict[str, bool]:
     """Whether lower is better, for each metric that has a direction.
 
     One True or False speaks of the metric that was named. Of several, it speaks only of those
     that have no direction of their own.
     """
     known = _built_in(outline)
+    if not agents_stop:
+        del known["rounds"]
     if told is None:
         return known
     if isinstance(told, Mapping):

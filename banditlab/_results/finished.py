@@ -1,7 +1,7 @@
 """A study's finished runs as tables, which comparisons, tuning and plots all start from."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ from banditlab._core.records import Run
 from banditlab._core.traces import absent
 from banditlab._core.validate import one_of
 from banditlab._results import metrics, selection, statistics
+from banditlab._results.directions import LowerIsBetter, declared
 from banditlab._results.outline import Outline, Runs
 from banditlab._results.rounding import rounded
 
@@ -110,14 +111,28 @@ class Finished:
         chosen = self.tuning.arguments if self.tuning else set()
         return [name for name in self.outline.swept if name not in chosen]
 
+    @cached_property
+    def is_uneven(self) -> "pd.Series[bool]":
+        """For each run, whether its environment ended some runs sooner than others. An agent that
+        stops by its own choice is another matter."""
+        rounds = self.runs["rounds"]
+        if "stopped" in self.runs:
+            rounds = rounds.mask(self.runs["stopped"].fillna(False))
+        return rounds.groupby(self.runs["env"]).transform("nunique") > 1
+
     @property
     def metrics(self) -> tuple[str, ...]:
-        return (*self.outline.metrics, *["rounds"] * ("stopped" in self.runs))
+        varies = "stopped" in self.runs or bool(self.is_uneven.any())
+        return (*self.outline.metrics, *["rounds"] * varies)
 
     @property
     def comparable(self) -> tuple[str, ...]:
         """All that `metric=` may name."""
-        return (*self.metrics, *["correct"] * ("correct" in self.runs))
+        return (*self.outline.metrics, "rounds", *["correct"] * ("correct" in self.runs))
+
+    def directions(self, told: LowerIsBetter, named: Collection[str]) -> dict[str, bool]:
+        """Fewer rounds are better only where it is the agent that stops."""
+        return declared(self.outline, told, named, agents_stop="stopped" in self.runs)
 
     def metric(self, asked: str | None, runs: pd.DataFrame | None = None) -> str:
         """The metric asked for, or else the most telling one that these runs have."""
@@ -132,6 +147,8 @@ class Finished:
         names = metrics.most_telling_first(self.metrics)
         if "stopped" in runs and runs["stopped"].notna().all():
             names.sort(key="rounds".__ne__)  # regrets over unequal runs do not compare
+        elif self.is_uneven[runs.index].all():
+            names.sort(key="reward".__ne__)
         return [name for name in names if runs[name].notna().any()] or names
 
     @cached_property

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import one_of
-from banditlab._results import comparisons, directions, markup, metrics, names
+from banditlab._results import comparisons, markup, metrics, names
 from banditlab._results.directions import LowerIsBetter
 from banditlab._results.finished import Finished
 from banditlab._results.rounding import each_rounded
@@ -46,7 +46,7 @@ def pivot(
     if twice := [name for name in asked if asked.count(name) > 1]:
         raise ValueError(f"{twice[0]} is given twice; give it once, in rows or in columns")
     named = list(dict.fromkeys(_listed(metric)))
-    lower = directions.declared(outline, lower_is_better, named)
+    lower = finished.directions(lower_is_better, named)
     measures: list[str | None] = [*named] if named else [None]
     found = pd.concat(
         comparisons.standings(comparisons.finals(finished, name, lower)) for name in measures

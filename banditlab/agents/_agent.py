@@ -52,6 +52,7 @@ class Agent:
 
     learns: ClassVar[bool] = True  # if not, `evaluate` spends no rows on training it
     _draws_its_scores: ClassVar[bool] = False  # so that its `probabilities` rest on more than them
+    _ranks_its_arms: ClassVar[bool] = True  # its second best would be best without the first
 
     def __init_subclass__(cls) -> None:
         start_on_a_copy(cls)
@@ -99,10 +100,6 @@ class Agent:
         `problem` is the true one, whatever the agent was told.
         """
         return None
-
-    def _ranking(self, arms: Floats, mask: Bools) -> Any:
-        """For a slate, which needs more than the best arm's score to be exact."""
-        return self.scores(arms)  # type: ignore[attr-defined]
 
     def _cannot_serve(self) -> set[str]:
         """The class's methods that this policy does without."""

@@ -45,15 +45,18 @@ def tie_floor(scores: Floats, mask: Bools) -> float:
     if count < LANES:
         for arm in range(count):
             best = larger(scores[arm] if mask[arm] else -math.inf, best)
-            is_finite &= (not mask[arm]) | (abs(scores[arm]) < math.inf)
+            is_finite &= (not mask[arm]) | (scores[arm] < math.inf)
     else:
         bests, poison = _available(scores, mask, 0, -math.inf), zero_lanes()
         for first in range(0, count, LANES):
             bests = larger_lanes(_available(scores, mask, first, -math.inf), bests)
-            poison = poison + 0.0 * _available(scores, mask, first, 0.0)  # NaN unless finite
+            raised = larger_lanes(zero_lanes(), _available(scores, mask, first, 0.0))
+            poison = poison + 0.0 * raised  # NaN, if a score is NaN or +inf
         best, is_finite = largest(bests), total(poison) == 0.0
     if not is_finite:
         raise BadAnswer("an arm's score is not finite", _SCORERS, _RESCALE)
+    if best == -math.inf and count_of(mask):
+        raise BadAnswer("every arm that is left has a score of -inf", _SCORERS)
     if best == -math.inf:
         raise ValueError("mask is empty; at least one arm must be available")
     return best - TIE * abs(best)

@@ -39,6 +39,8 @@ class LinIMED(RidgeAgent):
 
     _adjustable = ("scale", "cap")
 
+    _ranks_its_arms = False  # every index is relative to the leader
+
     def __post_init__(self) -> None:
         if whole("version", self.version) > 3:
             raise ValueError(f"version must be 1, 2 or 3, not {self.version}")
@@ -55,9 +57,6 @@ class LinIMED(RidgeAgent):
     def scores(self, arms: Floats) -> Any:
         """Minus the index, if every arm is available."""
         return self.contenders(arms, every_arm(len(arms)))
-
-    def _ranking(self, arms: Floats, mask: Bools) -> Any:
-        return self.contenders(arms, mask)
 
     def contenders(self, arms: Floats, mask: Bools) -> Any:
         values, bonuses = self.interval(arms)

@@ -18,7 +18,7 @@ from banditlab._compiler.instances import class_of
 from banditlab._compiler.interpreter import is_python, python
 from banditlab._compiler.routines import is_ours
 from banditlab._core.signals import Board, Signal, signals_like
-from banditlab._core.validate import suggest
+from banditlab._core.validate import Floats, suggest
 
 # How many arguments each is given by position, and which it may be given by name.
 _USUAL = {
@@ -77,7 +77,9 @@ def refuse_unheard(policy: Any, methods: tuple[str, ...], signals: tuple[Signal,
                     "only learn may ask for it"
                 )
             names = [signal.name for signal in signals]
-            fix = suggest(asked.name, names) if names else "give it a default, or play a setting"
+            fix = (
+                suggest(asked.name, names) if names else "give it a default, or play one that does"
+            )
             raise ValueError(
                 f"its {method} asks for {asked.name}, which this environment neither shows nor "
                 f"reveals; {fix}"
@@ -115,15 +117,16 @@ def _readers(cls: Any, signals: tuple[Signal, ...]) -> dict[str, Any]:
 def _reader(cls: Any, method: str, filled: dict[str, Signal]) -> Any:
     own = getattr(cls, method)
     taken, passed, defaults = [], [], {}
+    owner = next(iter(inspect.signature(own).parameters))
     for one in inspect.signature(own).parameters.values():
         name = one.name
         if one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD):
             taken.append(str(one.replace(annotation=one.empty)))
             passed.append(taken[-1])
             continue
-        value = (
-            f"{_reading(filled[name])} if {name} is None else {name}" if name in filled else name
-        )
+        value = name
+        if name in filled:
+            value = f"{_reading(filled[name], owner)} if {name} is None else {name}"
         passed.append(f"{name}=({value})" if one.kind is one.KEYWORD_ONLY else value)
         if name in filled or one.default is not one.empty or "=" in "".join(taken):
             is_own = name not in filled and one.default is not one.empty
@@ -133,17 +136,26 @@ def _reader(cls: Any, method: str, filled: dict[str, Signal]) -> Any:
     source = (
         f"def {method}({', '.join(taken)}):\n    return written.{method}({', '.join(passed)})\n"
     )
-    scope = {"written": cls, "as_whole": as_whole, "np": np} | defaults
+    scope = {"written": cls, "as_whole": as_whole, "exactly": exactly, "np": np} | defaults
     reader = functions_from(source, own.__module__, scope)[method]
     return python(reader) if is_python(own) else reader
 
 
-def _reading(signal: Signal) -> str:
+def _reading(signal: Signal, owner: str) -> str:
     if signal.shape:
-        flat = f"self._signals[{signal.start}:{signal.stop}]"
+        flat = f"{owner}._signals[{signal.start}:{signal.stop}]"
         dtype = {"bool": "np.bool_", "int": "np.int64", "float": "np.float64"}[signal.kind]
-        return f"{flat}.astype({dtype}).reshape({signal.shape})"
-    value = f"self._signals[{signal.start}]"
+        typed = f"{flat}.astype({dtype})"
+        typed = typed if signal.kind == "float" else f"exactly({typed}, {flat})"
+        return f"{typed}.reshape({signal.shape})"
+    value = f"{owner}._signals[{signal.start}]"
     if signal.kind == "object":
-        return f"self._signal_objects[int({value})]"
+        return f"{owner}._signal_objects[int({value})]"
     return f"{'as_whole' if signal.kind == 'int' else signal.kind}({value})"
+
+
+def exactly(converted: Any, values: Floats) -> Any:
+    for at in range(len(values)):
+        if converted[at] != values[at]:
+            raise ValueError("a signal began as whole numbers or flags; start it as floats")
+    return converted

@@ -37,7 +37,8 @@ def supplied_methods(cls: Any, has_picks: bool) -> dict[str, Any]:
     if is_outdated(cls, "bound", by=(*RULE, "learn")):
         supplied["bound"] = _no_bound
     if has_picks and is_ours(choose := supplied.get("choose", cls.choose)):
-        plays_best = hasattr(choose, "plays_the_best") and hasattr(cls, "scores")
+        ranks = hasattr(cls, "scores") and cls._ranks_its_arms
+        plays_best = ranks and hasattr(choose, "plays_the_best")
         supplied |= {"_choose_one": choose, "choose": _best_few if plays_best else _one_by_one}
     return supplied
 
@@ -71,7 +72,7 @@ def _no_bound(self: Any, rounds: Any, problem: Any) -> None:
 
 
 def _best_few(self: Any, arms: Floats, mask: Bools) -> Any:
-    return self.pick_slate(self._ranking(arms, mask), mask)
+    return self.pick_slate(self.scores(arms), mask)
 
 
 def _one_by_one(self: Any, arms: Floats, mask: Bools) -> Ints:

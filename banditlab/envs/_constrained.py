@@ -32,7 +32,8 @@ class Constrained(Setting):
         env: What it wraps. With picks, a round costs their sum, and there can be no limit.
         limit: For each round. If there is no budget either, it is a third of ‖x‖·‖prices‖ at most.
         budget: For the whole run.
-        prices: By default a random unit vector with no negative entry.
+        prices: By default a random unit vector with no negative entry. With a budget, each play
+            then also costs the arms' largest norm, so that none refills the budget.
         cost_noise: The standard deviation of its Gaussian noise. By default the problem's σ.
 
     Example:
@@ -63,6 +64,9 @@ class Constrained(Setting):
             number("cost_noise", self.cost_noise, at_least=0)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
+        self._fee = 0.0
+        if self.prices is None and self.budget is not None:
+            self._fee = problem.arm_norm or math.sqrt(problem.dim)
         if self.prices is None:
             sizes = np.abs(make_rng(seed, "prices").standard_normal(problem.dim))
             self.prices = sizes / np.linalg.norm(sizes)
@@ -83,8 +87,8 @@ class Constrained(Setting):
         if self.remaining < math.inf:
             return math.nan
         if self._is_on_ball:
-            return _best_in_ball(means, self.prices, self.limit)
-        costs, best, cheapest = arms @ self.prices, -math.inf, math.inf
+            return _best_in_ball(means, self.prices, self.limit - self._fee)
+        costs, best, cheapest = arms @ self.prices + self._fee, -math.inf, math.inf
         for arm in range(len(arms)):
             cheapest = min(cheapest, costs[arm] if mask[arm] else math.inf)
         for arm in range(len(arms)):
@@ -93,7 +97,7 @@ class Constrained(Setting):
         return best
 
     def reward(self, x: Floats, paid: Any) -> Any:
-        expected = np.sum(x @ self.prices)
+        expected = np.sum(x @ self.prices + self._fee)
         self.cost = expected + self._noise_std * self._rng.standard_normal()
         self.violation = max(expected - self.limit, 0.0)
         self.remaining -= self.cost

@@ -38,6 +38,14 @@ class Corrupted(Setting):
         self.budget = whole("budget, a number of rounds,", self.budget, at_least=0)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
+        inner = self.env
+        while isinstance(inner, Setting):
+            if hasattr(inner, "value"):
+                raise ValueError(
+                    "Corrupted flips rewards around their means, and a setting with a value of its "
+                    "own, such as a cascade or a choice, pays otherwise; write the attack as a Setting"
+                )
+            inner = inner.env
         self._flips_clicks = problem.clicks
         return self
 

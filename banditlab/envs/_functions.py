@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from banditlab._core.component import takes
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Floats, finite_array, number, vector
 from banditlab._kernels.dice import Dice
@@ -116,6 +117,8 @@ class CalledNoise:
 
 def spread_of(function: NoiseLaw) -> float:
     """The root mean square of a trial, to the two digits that it can be trusted to."""
+    if not takes(function, 2):
+        raise ValueError("noise must be a function f(rng, rounds), which returns so many draws")
     trial = CalledNoise(function, make_rng(0, "trial")).draw(_FLOATS_A_CALL)
     return float(f"{np.sqrt(np.square(trial).mean()):.2g}")
 

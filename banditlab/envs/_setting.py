@@ -1,6 +1,7 @@
 """The base class of settings, a user's and ours alike."""
 
 import copy
+from abc import ABCMeta
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -23,16 +24,45 @@ from banditlab.envs._stack import settings_of, stack_class
 from banditlab.envs._trial import Trial, start_all, try_out
 
 
-class _AsEnvironment(InPython, BlockEnv):
+class _Built(ABCMeta):
+    """Notes when a constructor has returned, whoever wrote it."""
+
+    def __call__(cls, *positional: Any, **named: Any) -> Any:
+        made = super().__call__(*positional, **named)
+        if isinstance(made, cls):  # and not a sweep
+            made._finish_building()  # type: ignore[attr-defined]
+        return made
+
+
+class _AsEnvironment(InPython, BlockEnv, metaclass=_Built):
     """All that makes a setting an environment. A dataclass never calls its base's `__init__`, so
     each fact is worked out when it is first asked for, from one round on trial."""
 
     env: Any
-    _not_state = (*BlockEnv._not_state, "problem", "_trial")
+    _not_state = (*BlockEnv._not_state, "problem", "_trial", "_keeps_rounds", "_kept")
+    _is_built = _keeps_rounds = False
 
     def __init__(self, env: Any = None) -> None:
         if env is not None:
             self.env = env
+
+    def _finish_building(self) -> None:
+        given = self._given_arguments.items()
+        stray = [name for name, value in given if isinstance(value, gymnasium.Env)]
+        if stray and "env" not in parameters(type(self)) and "env" not in vars(self):
+            raise ValueError(
+                f"{type(self).__name__} was given an environment as {stray[0]}; "
+                "make its first field env: object = bl.Linear()"
+            )
+        self._is_built = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Its label and its trial rest on its arguments. A started copy is free of this."""
+        if self._is_built and name in (*parameters(type(self)), "env", "picks", "shows", "reveals"):
+            raise AttributeError(
+                f"{name} cannot be changed once {type(self).__name__} is built; build another"
+            )
+        super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
         """During an episode, it shows the attributes of its started copy. Like that, it shows
@@ -64,7 +94,9 @@ class _AsEnvironment(InPython, BlockEnv):
 
     @cached_property
     def _trial(self) -> Trial:
-        return try_out(*self._unstacked())
+        inner = bare(self.env)
+        below = inner._trial if isinstance(inner, _AsEnvironment) else None
+        return try_out(*self._unstacked(), below)
 
     @property
     def _signals(self) -> tuple[Signal, ...]:  # type: ignore[override]
@@ -121,7 +153,10 @@ class _AsEnvironment(InPython, BlockEnv):
         return cls(layout, problem.picks or 1, settings, board.values, facts)
 
     def _move_on(self, *, is_over: bool) -> None:
-        """No setting is asked about a round that will not be played."""
+        """No setting is asked about a round that will not be played. The next `offer` changes
+        them, so a copy is kept first if a metric is to see the round just played."""
+        if self._keeps_rounds:
+            self._kept = self._halted_at(self._block, self._row), self._dealer.truth()[3].copy()
         if not is_over:
             super()._move_on(is_over=is_over)
 

@@ -45,6 +45,7 @@ class Layer(NamedTuple):
     has_theta: bool
     feedback_only: bool
     signals: tuple[Signal, ...] = ()
+    keeps_arms: bool = False  # its `offer` returned nothing on trial, and agents were told so
 
     def asks(self, method: str) -> tuple[str, ...] | None:
         return dict(self.calls).get(method)
@@ -185,7 +186,7 @@ class _Writer:
             if layer.asks("offer") is not None:
                 if is_new:
                     call = self._call(at, "offer", f"means_{at + 1}")
-                    yield f"self.{arms} = checked_offer({call})"
+                    yield f"self.{arms} = checked_offer({call}, {layer.keeps_arms})"
                 arms = f"uncounted(self.{arms}) if len(self.{arms}) else {arms}"
             yield f"arms_{at + 1} = {arms}"
         yield f"means = means_{self._top}"
@@ -239,10 +240,15 @@ def checked_means(given: Any, count: int) -> Any:
     return copy
 
 
-def checked_offer(given: Any) -> Any:
+def checked_offer(given: Any, keeps_arms: bool) -> Any:
     """Empty, if the setting returned nothing."""
     if given is None:
         return empty(0).reshape(0, 0)
+    if keeps_arms:
+        raise ValueError(
+            "a setting's offer returned nothing in the first round, and arms later; "
+            "return arms in every round"
+        )
     arms = as_floats(given)
     copy = _finite_copy(arms)
     if arms.ndim != 2 or not len(copy):

@@ -47,8 +47,11 @@ def start_all(base: BlockEnv, recipes: list[Any], seed: int) -> list[Any]:
     return started
 
 
-def try_out(base: BlockEnv, recipes: list[Any]) -> Trial:
+def try_out(base: BlockEnv, recipes: list[Any], inner: Trial | None) -> Trial:
+    """`inner` is the trial of the settings inside the last, if there are any."""
     try:
+        if inner and inner.changes_arms:
+            _check_around_other_arms(recipes)
         return _try_out(base, start_all(base, recipes, seed=0))
     except FAULTS as error:
         if isinstance(error, ValueError) and raised_by_us(error):
@@ -72,19 +75,36 @@ def _try_out(base: BlockEnv, settings: list[Any]) -> Trial:
     )
     deal(dealer, block, 0)
     arms, mask = dealer.offer(0)
-    changes_arms = any(len(getattr(dealer, f"arms_{at}")) for at in range(len(settings)))
+    keeps_arms = [not len(getattr(dealer, f"arms_{at}")) for at in range(len(settings))]
+    changes_arms = not all(keeps_arms)
     if changes_arms and action == "vector":
         raise ValueError("on Ball an agent sees no arms, so a setting's offer must return nothing")
-    dealer.answer(some_action(action, problem.picks, arms, mask))
+    outcome = dealer.answer(some_action(action, problem.picks, arms, mask))
+    if np.isnan(outcome.benchmark) and (told := [one for one in settings if one.feedback_only]):
+        raise ValueError(
+            "with no benchmark, as under a budget, agents are ranked by their rewards, and those "
+            f"of {_name(told[0])} are only feedback; leave out one or the other"
+        )
     if arms.shape[1] != problem.dim:
         problem = dataclasses.replace(problem, dim=arms.shape[1], arm_norm=None, sparsity=None)
     signals, owners = _signals(settings)
     layers = tuple(
-        layer._replace(signals=tuple(one for one in signals if owners[one.name] is setting))
-        for layer, setting in zip(layers, settings, strict=True)
+        layer._replace(signals=tuple(s for s in signals if owners[s.name] is one), keeps_arms=keeps)
+        for layer, one, keeps in zip(layers, settings, keeps_arms, strict=True)
     )
     is_well_specified = all(one.well_specified for one in (base, *settings))
     return Trial(problem, layers, signals, changes_arms, is_well_specified)
+
+
+def _check_around_other_arms(recipes: list[Any]) -> None:
+    """θ goes with the arms at the bottom, and not with those that an inner setting offers."""
+    *inside, outer = recipes
+    if any("theta" in asked for _, asked in layer_of(outer).calls):
+        inner = _name(next(one for one in inside[::-1] if hasattr(type(one), "offer")))
+        raise ValueError(
+            f"{_name(outer)} asks for theta, which does not fit the arms that {inner} offers; "
+            f"put {inner} around {_name(outer)}, not inside it"
+        )
 
 
 def _check_order(settings: list[Any], layers: tuple[Layer, ...], *, has_theta: bool) -> None:
@@ -98,6 +118,11 @@ def _check_order(settings: list[Any], layers: tuple[Layer, ...], *, has_theta: b
             is_of_one_arm = {"benchmark", "value"} & dict(below.calls).keys()
             if setting.picks is not None and is_of_one_arm:
                 raise ValueError(f"{_name(inner)} measures regret for one arm a round; {swap}")
+            late = (below.asks(method) or () for method in ("benchmark", "value", "reward"))
+            if layer.asks("means") is not None and any("theta" in asked for asked in late):
+                raise ValueError(
+                    f"{_name(inner)} uses a theta that {_name(setting)} outdates; {swap}"
+                )
             is_lost = below.asks("reward") is not None and not inner.reveals
             if is_lost and paying is not None and not {"noise", "paid"}.intersection(paying):
                 raise ValueError(f"{_name(setting)} ignores what {_name(inner)} pays; {swap}")
@@ -130,4 +155,5 @@ def _check_name(name: Any, claim: str, others: dict[str, Any], setting: Any) -> 
 
 
 def _name(setting: Any) -> str:
-    return type(setting).__name__.lstrip("_")
+    """That of its first public class, which is the one that the user wrote."""
+    return next(cls.__name__ for cls in type(setting).__mro__ if not cls.__name__.startswith("_"))

@@ -50,9 +50,12 @@ class Users(Setting):
             )
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
+        base = self.env
+        while isinstance(base, Setting):
+            base = base.env
         self._is_logistic = problem.link == "logistic"
         # The intercept of Bernoulli rewards keeps their means in [0, 1], so it is left alone.
-        self._free = free = problem.dim - (problem.clicks and not self._is_logistic)
+        self._free = free = problem.dim - (base.problem.clicks and not self._is_logistic)
         floats = self.clusters * free**2 + self.users * free
         fits_in_memory("the users", 2 * floats, fix="lower users, clusters or dim")
         rng = make_rng(seed, "clusters")
@@ -70,9 +73,10 @@ class Users(Setting):
     def means(self, arms: Floats, theta: Floats, means: Floats) -> Any:
         self.user = int(self._arrivals.random() * self.users)
         self.theta = self._theta_of(self.user, theta)
+        # Only the linear part changes, so any misspecification stays.
         if self._is_logistic:
-            return logistic(arms @ self.theta)
-        return means + arms @ (self.theta - theta)  # so that any misspecification stays
+            return logistic(arms @ self.theta + _logit(means) - _logit(logistic(arms @ theta)))
+        return means + arms @ (self.theta - theta)
 
     def _theta_of(self, user: int, shared: Floats) -> Any:
         own, free = shared.copy(), shared[: self._free]
@@ -82,6 +86,12 @@ class Users(Setting):
         for j in range(self._free):
             own[j] = moved[j] * (length / reach) if reach > 0.0 else free[j]
         return own
+
+
+def _logit(chances: Floats) -> Any:
+    """Kept from 0 and 1, near which rounding would swamp it."""
+    kept = np.minimum(np.maximum(chances, 1e-6), 1.0 - 1e-6)
+    return np.log(kept / (1.0 - kept))
 
 
 def _rotation(rng: np.random.Generator, dim: int) -> Floats:

@@ -31,6 +31,25 @@ def test_the_built_in_agents_learn_to_pick():
     assert max(learning) < 0.6 * uniform
 
 
+@pytest.mark.parametrize("name", ["LinIMED(1)", "LinIMED", "OFUL", "LinUCB", "IDS", "LinMED"])
+def test_regret_on_a_slate_levels_off(name):
+    curves = bl.compare(bl.Slate(bl.Linear(fixed_arms=True, horizon=4000)), name, seeds=3).curves
+    regret = curves.groupby("round")["pseudo_regret"].mean()
+    assert regret[4000] < 2 * regret[1000]  # √T would double it
+
+
+@pytest.mark.parametrize("count", [4, 40])
+def test_a_score_of_minus_infinity_rules_an_arm_out(count):
+    class Choosy(bl.Greedy):
+        def scores(self, arms):
+            return np.where(arms[:, 0] > 0, arms[:, 1], -np.inf)
+
+    arms = np.column_stack([np.arange(count) < 3, np.arange(count), np.ones(count)])
+    assert Choosy().start(PROBLEM).choose(arms).tolist() == [2, 1, 0]
+    with pytest.raises(ValueError, match="every arm that is left has a score of -inf"):
+        Choosy().start(PROBLEM).choose(arms[1:])
+
+
 @pytest.mark.parametrize("name", RANKING[:-1])
 def test_a_slate_is_the_highest_available_scores_in_order(name):
     rng, policy = np.random.default_rng(0), bl.parse(name).start(PROBLEM)

@@ -1,6 +1,8 @@
 """Each built-in setting against a NumPy loop, and its benchmark against brute force."""
 
 import itertools
+import re
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -88,13 +90,13 @@ def test_corrupted_clicks_are_still_clicks():
     assert [info["reward"] for info in flipped] == expected
 
 
-def thetas_of(setting):
+def thetas_of(setting, action=0):
     """Each round's user, and each user's θ, solved from the means."""
     arms, info = setting.reset(seed=SEED)
     users, thetas = [], {}
     for _ in range(ROUNDS):
         shown, user = arms, info["user"]
-        arms, _, _, _, info = setting.step(0)
+        arms, _, _, _, info = setting.step(action)
         thetas[user], users = np.linalg.lstsq(shown, info["means"])[0], [*users, user]
     return users, np.array([thetas[user] for user in sorted(thetas)])
 
@@ -130,6 +132,34 @@ def test_users_keep_chances_within_their_range(env):
     means = np.array([info["means"] for info in infos])
     assert 0 <= means.min() < 0.3 < 0.7 < means.max() <= 1
     assert {info["reward"] for info in infos} == {0, 1}
+
+
+def test_users_are_the_same_around_a_duel_as_inside_one():
+    _, outside = thetas_of(bl.Users(bl.Duel(EXACT), users=4), action=[0, 1])
+    assert outside == pytest.approx(thetas_of(bl.Users(EXACT, users=4))[1])
+
+
+@pytest.mark.parametrize("norm", [1, 60])
+def test_users_keep_a_logistic_misspecification(norm):
+    env = bl.Linear(link="logistic", theta_norm=norm, misspecification=0.5)
+    alone, shared = (observe(one, SEED, 20)[1] for one in (env, bl.Users(env, clusters=1)))
+    for expected, found in zip(alone, shared, strict=True):
+        assert found["means"] == pytest.approx(expected["means"], abs=1e-6)
+
+
+def test_by_default_no_arm_refills_a_budget():
+    results = bl.compare(bl.Constrained(budget=50, cost_noise=0), bl.LinUCB(), trace=True)
+    assert results.trace["cost"].min() >= 0
+    assert results.runs["cost"].between(50, 52).all()
+
+
+def test_the_report_says_what_the_winner_violates(cli):
+    env = bl.Linear(arms=np.eye(2), theta=[1, 2], noise_std=0, horizon=10)
+    setting = bl.Constrained(env, limit=1, prices=[1, 4])
+    bl.compare({"E": setting}, {"safe": bl.FixedArm(0), "bold": bl.FixedArm(1)}, seeds=1, out="out")
+    assert cli("report", "out").returncode == 0
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert re.search(r"mean violation goes from 0\S*, for safe, to 30\S*, for bold", page)
 
 
 def test_constrained_with_a_limit():
@@ -322,6 +352,10 @@ def test_each_is_registered(name):
         ("Slate(Constrained)", "put Constrained around Slate"),
         ("Constrained(Slate, limit=1)", "give a budget and no limit"),
         ("Duel(Corrupted)", "Duel ignores what Corrupted pays"),
+        ("Corrupted(Slate(feedback='choice'))", "write the attack as a Setting"),
+        ("Slate(Corrupted(Linear(noise='bernoulli')), 2, 'cascade')", "Corrupted around Slate"),
+        ("Corrupted(Constrained(budget=9))", "those of Corrupted are only feedback"),
+        ("Constrained(Duel, budget=9)", "those of Duel are only feedback"),
         ("Users(Users)", "'user', but that name is in use"),
         ("Constrained(prices=[1, 2])", r"prices must have shape \(10,\)"),
         ("Corrupted(50)", "wraps Linear, Drifting, Table, Ball or another setting, not 50"),

@@ -208,8 +208,8 @@ def test_a_law_of_noise_gets_no_audit_and_no_bound():
 
 
 @pytest.mark.parametrize(
-    "law", [lambda rng, rounds: rng.normal(), lambda rng, rounds: np.full(rounds, np.nan)]
+    "law", [lambda rng, n: rng.normal(), lambda rng, n: np.full(n, np.nan), lambda rng: 0.0]
 )
 def test_a_faulty_law_of_noise_is_refused_at_once(law):
-    with pytest.raises(ValueError, match=r"what noise\(rng, \d+\) returns"):
+    with pytest.raises(ValueError, match=r"what noise\(rng, \d+\) returns|f\(rng, rounds\)"):
         bl.Linear(noise=law)

@@ -280,8 +280,8 @@ def test_every_method_and_a_stack(cls):
     assert [info["reward"] for info in infos] == pytest.approx([4, 14, 24, 34])
     alone = figures(cls(), bl.FixedArm(0), seeds=1)[0, 2:]
     assert alone == pytest.approx([6.8 - 12.8, 6.8 - 76, 76])
-    flipped = figures(bl.Corrupted(cls(), budget=2), bl.FixedArm(0), seeds=1)[0, 2:]
-    assert flipped == pytest.approx([6.8 - 12.8, 6.8 - 76, 76 - 2 * 1.2])
+    costly = figures(bl.Constrained(cls(), limit=9, prices=[1, 0, 0, 1]), bl.FixedArm(0), seeds=1)
+    assert costly[0, 2:] == pytest.approx([7.6 - 12.8, 7.6 - 76, 76, 4 + 6.4, 0])
 
 
 def test_settings_that_commute_give_the_same_figures_in_either_order():
@@ -422,6 +422,8 @@ def written(**members):
         (written(shows="name", name="a")(), "name must be a number or an array"),
         (written(reveals=("seed",), seed=1)(), "in use already"),
         (written(start=lambda self, problem, seed: None)(), "end it with: return self"),
+        (bl.Users(written(offer=lambda self, arms: -arms)()), "put Mine around Users"),
+        (bl.Users(written(reward=lambda self, x, theta: x @ theta)()), "put Mine around Users"),
         (written()(gymnasium.Wrapper(BASE)), "put any wrapper around the setting"),
         (
             written(means=lambda self, means: means + 1)(bl.Linear(noise="bernoulli")),
@@ -434,6 +436,70 @@ def test_a_faulty_setting_is_refused_before_the_run(setting, message):
     with pytest.raises(ValueError, match=message) as refusal:
         bl.compare(setting, bl.Uniform(), seeds=1)
     assert not isinstance(refusal.value, bl.RunError)
+
+
+def test_what_goes_wrong_only_in_a_later_round_stops_the_run():
+    class Counts(bl.Setting):
+        shows, counts = ("counts",), np.zeros(2, int)
+
+        def offer(self, t):
+            self.counts = self.counts + (0.5 if t > 3 else 0)
+
+    class Reader(bl.Uniform):
+        def choose(this, arms, mask, counts):
+            return 0
+
+    late = written(offer=lambda self, t, arms: -arms if t > 3 else None)()
+    with pytest.raises(ValueError, match="return arms in every round"):
+        bl.Log.simulate(late, bl.Uniform())
+    with pytest.raises(bl.RunError, match=r"round 5: .*start it as floats"):
+        bl.compare(Counts(), Reader(), seeds=1)
+
+
+def test_a_setting_keeps_its_arguments_and_needs_a_place_for_its_environment():
+    @dataclass
+    class Taxed(bl.Setting):
+        tax: float = 0.0
+
+    for setting, name in ((Taxed(), "tax"), (bl.Slate(), "picks"), (bl.Duel(), "env")):
+        with pytest.raises(AttributeError, match="build another"):
+            setattr(setting, name, 2)
+    with pytest.raises(ValueError, match="given an environment as tax"):
+        Taxed(BASE)
+
+
+@pytest.mark.parametrize("wrap", [lambda env: env, gymnasium.Wrapper], ids=["bare", "wrapped"])
+def test_metrics_see_the_round_just_played(wrap):
+    def misfit(policy, env):
+        return abs(env.means - env.arms @ env.unwrapped.theta).max()
+
+    def error(policy, env):
+        return np.linalg.norm(policy.model.coef - np.linalg.lstsq(env.arms, env.means)[0])
+
+    metrics = ["error", misfit, {"mine": error, "now": lambda policy, env: env.unwrapped.now}]
+    setting = Clock(bl.Users(BASE, users=5, clusters=5))
+    envs = [wrap(setting), wrap(bl.Users(Clock(), users=5, clusters=5))]
+    curves = bl.compare(envs, bl.LinUCB(), seeds=1, metrics=metrics).curves
+    assert list(curves["now"]) == list(curves["round"] - 1)
+    assert curves["misfit"].max() < 1e-12
+    assert list(curves["error"]) == pytest.approx(list(curves["mine"]))
+
+
+def test_runs_that_a_setting_ends_early_are_ranked_by_reward():
+    class Churn(bl.Setting):
+        def reward(self, action, paid):
+            self.done = action == 0
+            return paid
+
+    env = bl.Linear(arms=[[1], [2], [3]], theta=[1], noise_std=0, horizon=20)
+    results = bl.compare([Churn(env), env], [bl.FixedArm(0), bl.FixedArm(1)], seeds=2)
+    against = results.versus(bl.FixedArm(0))
+    assert against[["metric", "difference", "verdict"]].to_numpy().tolist() == [
+        ["reward", 40 - 1, "better"],
+        ["pseudo_regret", 20 - 40, "better"],
+    ]
+    assert results.versus(bl.FixedArm(0), metric="rounds")["verdict"][0] == "higher"
+    assert results.plot(env=results.runs["env"][0]).axes[0].get_ylabel() == "Reward"
 
 
 def test_a_log_of_a_setting_holds_what_the_agent_saw():

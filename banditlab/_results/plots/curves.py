@@ -84,7 +84,7 @@ def _aligned(runs: list[Run], name: str) -> tuple[np.ndarray, np.ndarray]:
 def _still_going(runs: list[Run]) -> tuple[np.ndarray, np.ndarray]:
     """As `_aligned`, with both sides of each round at which runs stop."""
     ends = np.array([run.curves["round"][-1] for run in runs])
-    stopped = np.array([run.facts.get("stopped", False) for run in runs])
+    stopped = np.array([run.facts.get("stopped", False) for run in runs]) | (ends < ends.max())
     steps = np.quantile(ends, np.linspace(0, 1, 201), method="nearest")
     rounds = np.unique([1, *steps, *(steps - 1).clip(min=1)])
     return rounds, 1.0 * ((rounds < ends[:, None]) | ~stopped[:, None])
