@@ -94,7 +94,7 @@ class LinMED(InformedAgent):
     def _roots_of_weights(self, arms: Floats, mask: Bools, leader: int) -> Any:
         """√f, or 0 for a masked arm."""
         model, differences = self.model, relative_to(arms, leader)
-        noise = noise_radius(model.log_det, model.noise_std, math.log(model._seen + 1.0))
+        noise = noise_radius(model.log_det, model.noise_std, math.log(model.n_examples + 1.0))
         radius = noise + math.sqrt(model.reg) * model.theta_norm
         gaps, widths, roots = model.predict(differences), model.width(differences), empty(len(arms))
         for arm in range(len(arms)):

@@ -42,8 +42,9 @@ class Corrupted(Setting):
         while isinstance(inner, Setting):
             if hasattr(inner, "value"):
                 raise ValueError(
-                    "Corrupted flips rewards around their means, and a setting with a value of its "
-                    "own, such as a cascade or a choice, pays otherwise; write the attack as a Setting"
+                    "Corrupted flips rewards around their means, and a setting with a value of "
+                    "its own, such as a cascade or a choice, pays otherwise; write the attack as "
+                    "a Setting"
                 )
             inner = inner.env
         self._flips_clicks = problem.clicks

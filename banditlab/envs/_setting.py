@@ -30,7 +30,7 @@ class _Built(ABCMeta):
     def __call__(cls, *positional: Any, **named: Any) -> Any:
         made = super().__call__(*positional, **named)
         if isinstance(made, cls):  # and not a sweep
-            made._finish_building()  # type: ignore[attr-defined]
+            made._finish_building()
         return made
 
 

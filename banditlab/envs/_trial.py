@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from banditlab._compiler.derived import underived
+from banditlab._compiler.instances import class_of
 from banditlab._core.problem import Problem, checked
 from banditlab._core.records import RESERVED_COLUMNS
 from banditlab._core.signals import Signal, signals_like
 from banditlab._core.sources import FAULTS, describe_error, raised_by_us
 from banditlab.envs._actions import Action, some_action
-from banditlab.envs._base import BlockEnv
+from banditlab.envs._base import BlockEnv, bare
 from banditlab.envs._dealer import deal
 from banditlab.envs._stack import Layer, layer_of, stack_class
 
@@ -34,9 +36,10 @@ def start_all(base: BlockEnv, recipes: list[Any], seed: int) -> list[Any]:
     started: list[Any] = []
     for recipe in recipes:
         inner = started[-1] if started else base
-        vars(recipe).update(env=inner, problem=inner.problem)
-        setting = recipe.start(inner.problem, seed=seed)
-        stated = checked(vars(setting).get("problem", inner.problem))
+        told = _in_dimension(inner.problem, bare(recipe.env).problem.dim)
+        vars(recipe).update(env=inner, problem=told)
+        setting = recipe.start(told, seed=seed)
+        stated = checked(vars(setting).get("problem", told))
         if setting.picks is not None:
             if inner.problem.picks or inner.problem.n_arms is None:
                 what = "has picks already" if inner.problem.picks else "has no finite set of arms"
@@ -45,6 +48,13 @@ def start_all(base: BlockEnv, recipes: list[Any], seed: int) -> list[Any]:
         vars(setting).update(env=inner, problem=stated)
         started.append(setting)
     return started
+
+
+def _in_dimension(problem: Problem, dim: int) -> Problem:
+    """An `offer` may show arms of another length, of which less is known."""
+    if dim == problem.dim:
+        return problem
+    return dataclasses.replace(problem, dim=dim, arm_norm=None, sparsity=None)
 
 
 def try_out(base: BlockEnv, recipes: list[Any], inner: Trial | None) -> Trial:
@@ -85,8 +95,7 @@ def _try_out(base: BlockEnv, settings: list[Any]) -> Trial:
             "with no benchmark, as under a budget, agents are ranked by their rewards, and those "
             f"of {_name(told[0])} are only feedback; leave out one or the other"
         )
-    if arms.shape[1] != problem.dim:
-        problem = dataclasses.replace(problem, dim=arms.shape[1], arm_norm=None, sparsity=None)
+    problem = _in_dimension(problem, arms.shape[1])
     signals, owners = _signals(settings)
     layers = tuple(
         layer._replace(signals=tuple(s for s in signals if owners[s.name] is one), keeps_arms=keeps)
@@ -156,4 +165,5 @@ def _check_name(name: Any, claim: str, others: dict[str, Any], setting: Any) -> 
 
 def _name(setting: Any) -> str:
     """That of its first public class, which is the one that the user wrote."""
-    return next(cls.__name__ for cls in type(setting).__mro__ if not cls.__name__.startswith("_"))
+    names = (cls.__name__ for cls in underived(class_of(setting)).__mro__)
+    return next(name for name in names if not name.startswith("_"))

@@ -51,7 +51,8 @@ class LinearOracle(Oracle):
         self.noise_std, self.theta_norm = or_nan(problem.noise_std), or_nan(problem.theta_norm)
         self._layout = layout_of(problem)
         self._fit = new_fit(self.dim, self.reg, self.discount, self._ball(), self._layout)
-        self._seen, self._largest_norm, self._largest_target, self._merged_loss = 0, 0.0, 0.0, 0.0
+        self.n_examples = 0
+        self._largest_norm, self._largest_target, self._merged_loss = 0.0, 0.0, 0.0
         return self
 
     def learn(self, x: Any, y: Any, weight: Any = 1.0) -> None:
@@ -68,7 +69,7 @@ class LinearOracle(Oracle):
             size = abs(y) if self._looks_ahead else max(abs(y), abs(forecast))
             self._largest_target = max(self._largest_target, math.sqrt(weight) * size)
             self._largest_norm = max(self._largest_norm, norm)
-            self._seen += 1
+            self.n_examples += 1
 
     def forget(self, x: Any, y: Any, weight: Any = 1.0) -> None:
         """Take back a `learn` with the same arguments, in O(d²) for each row."""
@@ -87,13 +88,14 @@ class LinearOracle(Oracle):
             raise ValueError("forget needs finite numbers, and a weight of at least 0")
         if weight > 0.0:
             share = 1.0 - weight * self._fit.leverage(x)  # of det G, that remains
-            if self._seen == 0 or share < 0.999 * self.reg / (self.reg + square) - _LEAST_SHARE:
+            least = 0.999 * self.reg / (self.reg + square) - _LEAST_SHARE
+            if self.n_examples == 0 or share < least:
                 raise ValueError("forget was given an example that the model has not learnt")
             if share < _LEAST_SHARE:
                 raise ValueError("forgetting this example would leave too few digits; raise reg")
             self._fit.absorb(x, y, -weight)
             self._fit.loosen()
-            self._seen -= 1
+            self.n_examples -= 1
 
     def merge(self, other: Any) -> None:
         """Learn all that another model has learnt, in O(d³). Its regulariser is left out."""
@@ -103,7 +105,7 @@ class LinearOracle(Oracle):
             raise ValueError(
                 "the other model's reg is too much larger for a merge; raise this one's"
             )
-        sizes = other._seen, other._largest_norm, other._largest_target, other._least_loss
+        sizes = other.n_examples, other._largest_norm, other._largest_target, other._least_loss
         self._add(other._evidence(), sizes)
 
     def _evidence(self) -> Any:
@@ -114,14 +116,15 @@ class LinearOracle(Oracle):
             self._fit.absorb(as_floats(row[: self.dim]), row[-2], row[-1])
         self._fit.loosen()
         seen, largest_norm, largest_target, loss = sizes
-        self._seen, self._merged_loss = self._seen + seen, self._merged_loss + loss
+        self.n_examples, self._merged_loss = self.n_examples + seen, self._merged_loss + loss
         self._largest_norm = max(self._largest_norm, largest_norm)
         self._largest_target = max(self._largest_target, largest_target)
 
     def reset(self) -> None:
         """Forget everything."""
         self._fit.reset()
-        self._seen, self._largest_norm, self._largest_target, self._merged_loss = 0, 0.0, 0.0, 0.0
+        self.n_examples = 0
+        self._largest_norm, self._largest_target, self._merged_loss = 0.0, 0.0, 0.0
 
     @python_copy
     def copy(self) -> Self:
@@ -191,7 +194,7 @@ class LinearOracle(Oracle):
         """A bound on the regret so far against any θ that the problem allows."""
         if math.isnan(self.theta_norm):
             raise ValueError("the problem states no theta_norm; give it theta_norm=")
-        volume = log_volume(self._seen, self.dim, self.reg, self._largest_norm)
+        volume = log_volume(self.n_examples, self.dim, self.reg, self._largest_norm)
         per_unit = self._largest_target**2 * (1.0 if self._looks_ahead else 4.0)
         return float(per_unit * volume + self.reg * self.theta_norm**2)
 

@@ -112,6 +112,7 @@ def test_forgetting_and_merging(case):
     lesson.model.merge(other.model)
     lesson.seen += other.seen
     lesson.check()
+    assert lesson.model.n_examples == len(lesson.seen)
 
 
 @pytest.mark.parametrize("distance", [1e-14, 1e-11, 1e-8])

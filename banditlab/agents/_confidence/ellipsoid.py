@@ -70,7 +70,7 @@ class PaperEllipsoid(ConfidenceSet):
 
     def paper_radius(self, max_norm: float) -> Any:
         """√λ·S + ρ(X). Under a discount, t becomes the sum of the squared weights."""
-        seen, squared = float(self.model._seen), self.discount**2
+        seen, squared = float(self.model.n_examples), self.discount**2
         rounds = seen + 1.0 if squared == 1.0 else (1.0 - squared**seen) / (1.0 - squared)
         volume = log_volume(rounds, self.dim, self.reg, max_norm)
         noise = noise_radius(volume, self.noise_std, self.log_odds)
