@@ -165,5 +165,5 @@ def _check_name(name: Any, claim: str, others: dict[str, Any], setting: Any) -> 
 
 def _name(setting: Any) -> str:
     """That of its first public class, which is the one that the user wrote."""
-    names = (cls.__name__ for cls in underived(class_of(setting)).__mro__)
+    names: list[str] = [cls.__name__ for cls in underived(class_of(setting)).__mro__]
     return next(name for name in names if not name.startswith("_"))
