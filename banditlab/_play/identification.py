@@ -23,7 +23,7 @@ def can_stop(policy: Any) -> bool:
 
 def recommendation(policy: Any, moment: Moment) -> tuple[int | None, float]:
     """The recommended arm's index, if it has one, and its gap: NaN if the means are unknown."""
-    arms, means = moment.copy_arms(), moment.means if moment.best_is_highest else None
+    arms, means = moment.copy_arms(), moment.ranking_means
     choice = policy.recommend(arms)
     if moment.is_ball:
         x = vector("the recommended vector", choice, len(arms))
@@ -39,7 +39,7 @@ def verdict(policy: Any, moment: Moment) -> dict[str, Any]:
     """It is right if its gap is within the `tolerance` that the policy states, or else 0."""
     arm, gap = recommendation(policy, moment)
     facts: dict[str, Any] = {} if arm is None else {"recommended": arm}
-    if moment.means is not None and moment.best_is_highest:
+    if (means := moment.ranking_means) is not None:
         tolerance = number("tolerance", getattr(policy, "tolerance", 0.0), at_least=0)
-        facts["correct"] = bool(gap <= tolerance + TIE * np.abs(moment.means).max())
+        facts["correct"] = bool(gap <= tolerance + TIE * np.abs(means).max())
     return facts

@@ -21,7 +21,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import merged
 from banditlab._core.records import Rules
 from banditlab._core.validate import Bools, Floats, Ints, fits_in_memory
-from banditlab.envs._dealer import Outcome, copy_into, inner_product, rows_at
+from banditlab.envs._dealer import Outcome, copy_into, inner_product, rows_at, sum_of_seen
 
 # Each round is a line of the ledger. After these come its rewards, their noise levels, the action
 # and the signals. The first three are running totals.
@@ -192,13 +192,11 @@ class SlateLoop(Loop):
         return slate
 
     def _write(self, line: Floats, slate: Ints, outcome: Outcome) -> float:
-        total = 0.0
         for place in range(self.picks):
-            reward = line[DETAILS + place] = outcome.reward[place]
+            line[DETAILS + place] = outcome.reward[place]
             line[DETAILS + self.picks + place] = outcome.noise_std[place]
             line[self.action_at + place] = slate[place]
-            total += 0.0 if math.isnan(reward) else reward
-        return total
+        return sum_of_seen(outcome.reward)
 
     def _features(self, arms: Floats, slate: Ints) -> Any:
         return as_floats(rows_at(arms, slate).reshape(self.picks * self.dim))

@@ -54,8 +54,7 @@ def best_arm_share(policy: Any, moment: Moment, tally: Tally) -> float:
 
 def simple_regret(policy: Any, moment: Moment, tally: Tally) -> float:
     """The gap of the recommended arm; or else the mean gap of those with the best forecast."""
-    means = moment.means if moment.best_is_highest else None
-    model = getattr(policy, "model", None)
+    means, model = moment.ranking_means, getattr(policy, "model", None)
     if means is not None and recommends(policy):
         return recommendation(policy, moment)[1]
     if means is None or not hasattr(model, "coef" if moment.is_ball else "predict"):

@@ -17,6 +17,11 @@ class Moment(NamedTuple):
     is_ball: bool = False
     best_is_highest: bool = True  # whether the best arm is that of the highest mean
 
+    @property
+    def ranking_means(self) -> Floats | None:
+        """The means, if they tell which arm is best."""
+        return self.means if self.best_is_highest else None
+
     def env(self) -> Any:
         """A copy of the environment, which shows these facts unless it uses their names itself.
         A setting's `means` is a method, which has served by now."""

@@ -19,7 +19,7 @@ from banditlab._compiler.calls import prepare
 from banditlab._compiler.fallback import strictly
 from banditlab._compiler.instances import class_of
 from banditlab._compiler.twins import Difference
-from banditlab._core.component import is_recipe
+from banditlab._core.component import is_recipe, parameters
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.seeding import make_rng
 from banditlab._core.signals import Board, with_board
@@ -119,7 +119,7 @@ def check_agent(agent: Any, *, problem: Problem = _PROBLEM, env: Any = None) -> 
         return x
 
     def teach(policy: Any, method: str, x: Floats, reward: Any, facts: dict[str, Any]) -> None:
-        asked = inspect.signature(getattr(class_of(policy), method)).parameters
+        asked = parameters(getattr(class_of(policy), method))
         getattr(policy, method)(x, reward, **{name: facts[name] for name in facts.keys() & asked})
 
     def rehearse(policy: Any, t: int) -> None:

@@ -3,7 +3,7 @@
 import copy
 from abc import ABCMeta
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import gymnasium
@@ -34,6 +34,11 @@ class _Built(ABCMeta):
         return made
 
 
+@lru_cache(maxsize=256)  # each step assigns a few attributes
+def _fixed_names(cls: type) -> frozenset[str]:
+    return frozenset({*parameters(cls), "env", "picks", "shows", "reveals"})
+
+
 class _AsEnvironment(InPython, BlockEnv, metaclass=_Built):
     """All that makes a setting an environment. A dataclass never calls its base's `__init__`, so
     each fact is worked out when it is first asked for, from one round on trial."""
@@ -58,7 +63,7 @@ class _AsEnvironment(InPython, BlockEnv, metaclass=_Built):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Its label and its trial rest on its arguments. A started copy is free of this."""
-        if self._is_built and name in (*parameters(type(self)), "env", "picks", "shows", "reveals"):
+        if self._is_built and name in _fixed_names(type(self)):
             raise AttributeError(
                 f"{name} cannot be changed once {type(self).__name__} is built; build another"
             )

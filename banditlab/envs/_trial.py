@@ -27,8 +27,11 @@ class Trial(NamedTuple):
     problem: Problem
     layers: tuple[Layer, ...]
     signals: tuple[Signal, ...]
-    changes_arms: bool
     well_specified: bool
+
+    @property
+    def changes_arms(self) -> bool:
+        return not all(layer.keeps_arms for layer in self.layers)
 
 
 def start_all(base: BlockEnv, recipes: list[Any], seed: int) -> list[Any]:
@@ -86,8 +89,7 @@ def _try_out(base: BlockEnv, settings: list[Any]) -> Trial:
     deal(dealer, block, 0)
     arms, mask = dealer.offer(0)
     keeps_arms = [not len(getattr(dealer, f"arms_{at}")) for at in range(len(settings))]
-    changes_arms = not all(keeps_arms)
-    if changes_arms and action == "vector":
+    if action == "vector" and not all(keeps_arms):
         raise ValueError("on Ball an agent sees no arms, so a setting's offer must return nothing")
     outcome = dealer.answer(some_action(action, problem.picks, arms, mask))
     if np.isnan(outcome.benchmark) and (told := [one for one in settings if one.feedback_only]):
@@ -102,7 +104,7 @@ def _try_out(base: BlockEnv, settings: list[Any]) -> Trial:
         for layer, one, keeps in zip(layers, settings, keeps_arms, strict=True)
     )
     is_well_specified = all(one.well_specified for one in (base, *settings))
-    return Trial(problem, layers, signals, changes_arms, is_well_specified)
+    return Trial(problem, layers, signals, is_well_specified)
 
 
 def _check_around_other_arms(recipes: list[Any]) -> None:

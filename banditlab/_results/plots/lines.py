@@ -12,6 +12,7 @@ from banditlab._results.plots.canvas import Canvas
 from banditlab._results.plots.looks import Look, looks
 
 MOST_MARKERS = 25
+WIDE_RANGE = {"x": 20, "y": 200}  # values so far apart make an axis logarithmic
 
 
 def on_environment(runs: pd.DataFrame, env: str | None) -> pd.DataFrame:

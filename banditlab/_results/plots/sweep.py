@@ -74,8 +74,8 @@ def draw_sweep(
 def _scales(runs: pd.DataFrame, name: str, log: Any, *, bounds: bool) -> tuple[bool, bool]:
     numeric = sweeps.is_numeric(runs["x"])
     if log is None:
-        log_x = numeric and lines.suits_a_log_axis(runs["x"], 20)
-        return log_x, lines.spans(runs["y"], 1 if bounds else 200)
+        log_x = numeric and lines.suits_a_log_axis(runs["x"], lines.WIDE_RANGE["x"])
+        return log_x, lines.spans(runs["y"], 1 if bounds else lines.WIDE_RANGE["y"])
     log_x, log_y = lines.asked_scales(log)
     if log_x and not (numeric and runs["x"].max() > 0):
         raise ValueError(f"a logarithmic axis needs positive numbers for {name}; try log='y'")

@@ -19,7 +19,6 @@ from banditlab._results.rounding import each_rounded
 from banditlab._results.statistics import checked_band
 
 _MOST_NOTES = 10  # on one line
-_WIDE_RANGE = {"x": 20, "y": 200}  # makes an axis logarithmic, as in `plot_sweep`
 _INFINITIES: dict[Any, str] = {math.inf: "∞", -math.inf: "−∞"}
 
 
@@ -62,8 +61,8 @@ def draw_tradeoff(
 def _points(runs: pd.DataFrame, measures: dict[str, str], band: Any) -> pd.DataFrame:
     """A row for each cell, with each side's mean and the edges of its band."""
     points = runs.drop_duplicates("cell").set_index("cell")
+    finals = runs.assign(nth=runs.groupby("cell").cumcount())
     for side, metric in measures.items():
-        finals = runs.assign(nth=runs.groupby("cell").cumcount())
         values = finals.pivot(index="nth", columns="cell", values=side)[points.index]
         mean, low, high = mean_and_band(values.to_numpy(), metric, band)
         is_finite = ~np.isinf(values).any()
@@ -74,7 +73,9 @@ def _points(runs: pd.DataFrame, measures: dict[str, str], band: Any) -> pd.DataF
 
 def _scales(points: pd.DataFrame, measures: dict[str, str], log: Any) -> dict[str, bool]:
     if log is None:
-        return {side: lines.suits_a_log_axis(points[side], _WIDE_RANGE[side]) for side in measures}
+        return {
+            side: lines.suits_a_log_axis(points[side], lines.WIDE_RANGE[side]) for side in measures
+        }
     is_log = dict(zip(measures, lines.asked_scales(log), strict=True))
     for side, metric in measures.items():
         if is_log[side] and not points[side].max() > 0:
