@@ -1,3 +1,4 @@
+import logging
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from banditlab._cli import main
+from banditlab._compiler.fallback import strictly
 
 mpl.use("Agg")
 # Seeded, and with no deadline, since a first example may compile.
@@ -29,6 +31,13 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield
     plt.close("all")
+
+
+@pytest.fixture
+def compiled_or_fail():
+    """A class that falls back to Python would pass most tests."""
+    with strictly():
+        yield
 
 
 @pytest.fixture
@@ -54,7 +63,8 @@ def cli(capsys):
             main([str(argument) for argument in arguments])
         return subprocess.CompletedProcess(arguments, stop.value.code, *capsys.readouterr())
 
-    return run
+    yield run
+    logging.getLogger("banditlab").setLevel(logging.NOTSET)  # or later tests would hear its INFO
 
 
 @pytest.fixture

@@ -43,6 +43,19 @@ def taught(recipe, problem, features, targets, seed=0):
     return learner
 
 
+class FirstArm:
+    """A plain agent that always plays arm 0, for a subclass that adds a field to sweep."""
+
+    def start(self, problem, seed=0):
+        return self
+
+    def choose(self, arms, mask=None):
+        return 0
+
+    def learn(self, x, reward):
+        pass
+
+
 def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():

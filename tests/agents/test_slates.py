@@ -9,20 +9,16 @@ import pytest
 from scipy.stats import chisquare
 
 import banditlab as bl
-from banditlab._compiler.fallback import strictly
 
 SETTING = bl.Slate(bl.Linear(3, n_arms=8, fixed_arms=True, horizon=300, availability=0.8), picks=3)
 PROBLEM = bl.Problem(3, noise_std=0.1, theta_norm=1, picks=3)
 RANKING = ["OFUL", "OFULf", "LinUCB", "Thompson(scale=3)", "Greedy", "RandUCB", "LinIMED"]
 DRAWING = ["EpsilonGreedy", "SquareCB", "IDS", "LinMED", "PhasedElimination"]
 
-pytestmark = pytest.mark.filterwarnings("ignore::banditlab._core.remarks.Remark")
-
-
-@pytest.fixture(autouse=True)
-def _compiled():
-    with strictly():
-        yield
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::banditlab._core.remarks.Remark"),
+    pytest.mark.usefixtures("compiled_or_fail"),
+]
 
 
 def test_the_built_in_agents_learn_to_pick():

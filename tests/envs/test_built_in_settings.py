@@ -12,7 +12,6 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import banditlab as bl
-from banditlab._compiler.fallback import strictly
 
 SEED, ROUNDS = 3, 120
 BASE = bl.Linear(dim=3, n_arms=6, horizon=ROUNDS, availability=0.8)
@@ -32,10 +31,7 @@ BUILT_IN = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def _compiled():
-    with strictly():
-        yield
+pytestmark = pytest.mark.usefixtures("compiled_or_fail")
 
 
 class ByHand:

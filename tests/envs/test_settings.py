@@ -9,17 +9,13 @@ import pytest
 from helpers import observe
 
 import banditlab as bl
-from banditlab._compiler.fallback import strictly
 
 BASE = bl.Linear(dim=3, n_arms=8, horizon=60, availability=0.9)
 FEATURES = np.random.default_rng(0).normal(size=(60, 2))
 TABLE = bl.Table((FEATURES, (FEATURES[:, 0] > 0) + 2 * (FEATURES[:, 1] > 0)))
 
 
-@pytest.fixture(autouse=True)
-def _compiled():
-    with strictly():
-        yield
+pytestmark = pytest.mark.usefixtures("compiled_or_fail")
 
 
 @dataclass

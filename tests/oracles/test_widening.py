@@ -12,7 +12,6 @@ from scipy.optimize import brentq
 
 import banditlab as bl
 from banditlab._compiler.bookmark import bookmark
-from banditlab._compiler.fallback import strictly
 from banditlab._core.problem import Layout, laid_out
 
 DIM, REG = 36, 0.5  # the span grows past two whole lanes
@@ -31,10 +30,7 @@ ORACLES = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _compiled_or_fail():
-    with strictly():
-        yield
+pytestmark = pytest.mark.usefixtures("compiled_or_fail")
 
 
 class Lesson:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+from helpers import FirstArm
 from invented import WithMoreMetrics, from_finals
 
 import banditlab as bl
@@ -28,17 +29,8 @@ CHEAP, DEAR = "Seller(price=1)", "Seller(price=3)"
 
 
 @dataclass
-class Seller:
+class Seller(FirstArm):
     price: float = 1.0
-
-    def start(self, problem, seed=0):
-        return self
-
-    def choose(self, arms, mask=None):
-        return 0
-
-    def learn(self, x, reward):
-        pass
 
 
 def revenue(policy, env):

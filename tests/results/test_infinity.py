@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import FirstArm
 from invented import invented, one, swept
 
 import banditlab as bl
@@ -58,17 +59,8 @@ def test_a_slope_leaves_out_both_ends(at_the_ends):
 
 
 @dataclass
-class Private:
+class Private(FirstArm):
     epsilon: float = 1.0
-
-    def start(self, problem, seed=0):
-        return self
-
-    def choose(self, arms, mask=None):
-        return 0
-
-    def learn(self, x, reward):
-        pass
 
 
 def test_an_expression_takes_infinity_and_its_study_file_repeats_it(cli):
