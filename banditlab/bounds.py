@@ -6,7 +6,7 @@ Online Linear Regression".
 
 Throughout, `rounds` is T, `reg` is λ, `arm_norm` is X ≥ ‖xₜ‖, `max_target` is Y ≥ |yₜ|, and
 `trace` is Σ‖xₜ‖². A regression bound limits the forecaster's square loss less that of the
-comparator `u`. SeqSEW's bounds are for the exact integral with the paper's η, not for particles.
+comparator `u`. SeqSEW's bounds are for the exact integral, not for particles.
 """
 
 from typing import Any
@@ -26,6 +26,7 @@ from banditlab.oracles._theorems import (
     seqsew_adaptive,
     seqsew_doubling,
     seqsew_fixed,
+    seqsew_hedged,
     seqsew_risk,
     seqsew_tuned,
     unregularised_adversarial,
@@ -43,6 +44,7 @@ __all__ = [
     "seqsew_adaptive",
     "seqsew_doubling",
     "seqsew_fixed",
+    "seqsew_hedged",
     "seqsew_risk",
     "seqsew_tuned",
     "unregularised_adversarial",

@@ -9,7 +9,6 @@ import click
 
 from banditlab._cli.display import printable, show_results
 from banditlab._cli.folders import new_folder
-from banditlab._core.component import arguments, is_recipe
 from banditlab._core.validate import whole
 from banditlab._logs.log import Log
 from banditlab._plugins.files import load_plugins
@@ -20,7 +19,6 @@ from banditlab._study.execute import RunError, check_workers, execute, saying_th
 from banditlab._study.file import read_study
 from banditlab._study.plan import Plan, new_plan, new_rules
 from banditlab.envs._table import Dataset, FromTable
-from banditlab.oracles import SeqSEW
 
 _MOST_FAILURES_SHOWN = 5
 
@@ -113,14 +111,3 @@ def _notes(plan: Plan) -> Iterator[str]:
             yield match.arena.env._outline
         if isinstance(match.arena.env, Dataset) and len(plan.outline.seeds) > 1:
             yield "Note: every seed sees the same rows, so only a random oracle varies."
-        if any(map(_uses_the_papers_eta, match.learners.values())):
-            yield (
-                "Note: SeqSEW with the paper's eta learns slowly, and predicts about 0 for "
-                "thousands of rounds; try SeqSEW(eta='practical')."
-            )
-
-
-def _uses_the_papers_eta(recipe: object) -> bool:
-    if isinstance(recipe, SeqSEW):
-        return recipe.eta is None
-    return is_recipe(recipe) and any(map(_uses_the_papers_eta, arguments(recipe).values()))

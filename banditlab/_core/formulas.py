@@ -7,6 +7,7 @@ import numpy as np
 
 # Scores this close to the best, relatively, are tied, so paths that round differently agree.
 TIE = 1e-9
+PRACTICAL_PRIOR = 0.95  # the share of the practical η in a hedged SeqSEW, at first
 _NEGLIGIBLE_SQUARE = 1e-290  # below this, 1/B² would overflow
 
 
@@ -41,6 +42,11 @@ def doubling_seqsew_regret(sparsity: Any, cost: Any, max_target: Any, trace: Any
     regimes = 2.0 + np.log2(log_size)
     per_unit = 256.0 * sparsity * log_size + (64.0 * cost + 38.0) * regimes
     return max_target**2 * per_unit + regimes
+
+
+def hedging_cost(squared_threshold: Any) -> Any:
+    """8B²·(1 + ln 20), just under 32B²: the most that hedging adds to the paper's loss."""
+    return 8.0 * squared_threshold * (1.0 - math.log(1.0 - PRACTICAL_PRIOR))
 
 
 def squared_threshold(max_target: float) -> float:

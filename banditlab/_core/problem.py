@@ -23,6 +23,7 @@ class Problem:
         link: "identity" if an arm's mean is x·θ, or "logistic" if it is 1/(1 + exp(−x·θ)).
         clicks: Whether every reward is 0 or 1.
         picks: The number of distinct arms in an action. With None, an action is one index.
+        reward_offset: A known constant in every reward, so that an arm's mean is it plus x·θ.
     """
 
     dim: int
@@ -36,6 +37,7 @@ class Problem:
     link: str = "identity"
     clicks: bool = False
     picks: int | None = None
+    reward_offset: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dim", whole("dim", self.dim))
@@ -51,6 +53,9 @@ class Problem:
             raise ValueError(f"picks must be at most the {self.n_arms} arms, not {self.picks}")
         one_of("link", self.link, ("identity", "logistic"))
         object.__setattr__(self, "clicks", flag("clicks", self.clicks))
+        object.__setattr__(self, "reward_offset", number("reward_offset", self.reward_offset))
+        if self.reward_offset and (self.clicks or self.link == "logistic"):
+            raise ValueError("rewards of 0 and 1 have no reward_offset; leave it out")
 
 
 def checked(problem: object) -> Problem:

@@ -20,6 +20,7 @@ from banditlab.agents._ball import best_in_ball, direction_of
 from banditlab.agents._choice import pick_best, shares_of_best
 from banditlab.agents._listening import hear, listen
 from banditlab.agents._supplied import RULE, is_outdated, plays_the_best, supplied_methods
+from banditlab.oracles._starting import has
 
 
 class Agent:
@@ -126,6 +127,13 @@ class Agent:
         self._picks = problem.picks or 0
 
     def _after_start(self, problem: Problem) -> None:
+        link = getattr(self, "assumed_link", "identity")
+        if link != problem.link and has(self, "done") and getattr(self, "promised_coverage", None):
+            raise ValueError(
+                f"{type(self).__name__} stops on intervals that assume link={link!r}, and the "
+                f"problem has link={problem.link!r}, so it would be sure of a wrong arm; use an "
+                "agent with that assumed_link"
+            )
         extend(self, supplied_methods, bool(problem.picks))
         if board := board_of(problem):
             listen(self, board)

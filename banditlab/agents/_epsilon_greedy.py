@@ -3,7 +3,6 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Bools, Floats, number
 from banditlab._kernels.dice import uniform
@@ -32,11 +31,11 @@ class EpsilonGreedy(OracleAgent):
         return self.model.predict(arms)
 
     def probabilities(self, arms: Floats, mask: Bools) -> Floats:
-        greedy = shares_of_best(as_floats(self.scores(arms)), mask)
+        greedy = shares_of_best(self._above_offset(self.scores(arms)), mask)
         return self.epsilon * mask / count_of(mask) + (1.0 - self.epsilon) * greedy
 
     def choose(self, arms: Floats, mask: Bools) -> int:
         dice = self._next_dice()
         if uniform(dice, 1) < self.epsilon:
             return pick_any(mask, dice)
-        return pick_best(as_floats(self.scores(arms)), mask, dice)
+        return pick_best(self._above_offset(self.scores(arms)), mask, dice)

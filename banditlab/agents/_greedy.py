@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from banditlab._compiler.classes import compiled
-from banditlab._core.validate import Floats
+from banditlab._core.validate import Bools, Floats
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.oracles._oracle import Oracle
-from banditlab.oracles._ridge import is_ridge
+from banditlab.oracles._queries import has_ridge_form
 from banditlab.oracles._starting import has
 
 
@@ -22,11 +22,14 @@ class Greedy(OracleAgent):
     def scores(self, arms: Floats) -> Any:
         return self.model.predict(arms)
 
+    def contenders(self, arms: Floats, mask: Bools) -> Any:
+        return self._above_offset(self.model.predict(arms))
+
     def choose_in_ball(self) -> Floats:
         return self.pick_in_ball(self.model.coef)
 
     def _plays_ball(self) -> bool:
         """Forward's and SeqSEW's forecasts are not x·coef. A user's are taken to be."""
         if isinstance(self.oracle, Oracle):
-            return is_ridge(self.oracle)
+            return has_ridge_form(self.oracle)
         return has(getattr(self, "model", None), "coef")

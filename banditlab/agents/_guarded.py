@@ -108,9 +108,9 @@ class Guarded(RidgeAgent):
         self._adviser.learn(lent(x), reward, arm=arm, noise_std=level)
 
     def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:
-        """With probability 1 − δ, if neither σ nor S is believed smaller than it is."""
+        """Half of `bounds.oful`, with probability 1 − δ, if σ and S are not believed too small."""
         facts = facts_for_bound(self.model, problem, self.delta)
-        return ("OFUL bound", bounds.oful(rounds, **facts)) if facts else None
+        return ("Guarded bound", bounds.oful(rounds, **facts) / 2) if facts else None
 
     @property
     def needs_fixed_arms(self) -> bool:

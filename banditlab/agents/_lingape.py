@@ -22,6 +22,7 @@ class LinGapE(NeedsFixedArms, RidgeAgent):
     It plays the arm that says most about the gap between the leader and its strongest rival,
     whatever that costs in regret. Once no rival can be more than ε ahead, `policy.done` is true.
     `policy.recommend(arms)` then names an ε-good arm with probability 1 − δ, and it plays that one.
+    That needs linear means, so it refuses a problem with another link.
 
     Args:
         epsilon: ε. With 0 it never stops if two different arms are both best.
@@ -55,7 +56,7 @@ class LinGapE(NeedsFixedArms, RidgeAgent):
         """How much a play of each arm lowers ‖leader − rival‖²_{G⁻¹}."""
         leader = self.recommend(arms)
         if self.done:  # the means rank the others, for rounds in which it is masked
-            means = self.model.predict(arms)
+            means = self.model._means(arms)
             means[leader] = 1.0 + 2.0 * abs(means.max())
             return means
         contrast = empty(arms.shape[1])
@@ -84,7 +85,7 @@ class LinGapE(NeedsFixedArms, RidgeAgent):
 
     def _assess(self, arms: Floats) -> None:
         every = every_arm(len(arms))
-        self._leader = pick_best(self.model.predict(arms), every, Dice(~self._key, self._turn))
+        self._leader = pick_best(self.model._means(arms), every, Dice(~self._key, self._turn))
         leads = self._leads_over(arms, self._leader, every)
         self._rival = pick_best(leads, every, Dice(self._key ^ 1, self._turn))
         self.done = bool(leads[self._rival] <= self.epsilon)

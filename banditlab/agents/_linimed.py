@@ -9,6 +9,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined
 from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
+from banditlab._core.scales import reward_unit
 from banditlab._core.validate import Bools, Floats, number, whole
 from banditlab.agents._choice import every_arm, largest_available
 from banditlab.agents._ridge_agent import RidgeAgent
@@ -28,6 +29,7 @@ class LinIMED(RidgeAgent):
             leader's index is at most ln T in 2, and ln(C/max Δ²) in 3.
         scale: Multiplies β in the index. The paper tunes it.
         cap: C.
+        unit: The rewards' unit, in which version 2's cap is ln T. By default 2σ.
         reg, delta: λ and δ.
         noise_std, theta_norm: σ and S, in place of the problem's.
     """
@@ -36,6 +38,7 @@ class LinIMED(RidgeAgent):
     _: KW_ONLY
     scale: float = 1.0
     cap: float = 30.0
+    unit: float | None = None
 
     _adjustable = ("scale", "cap")
 
@@ -46,12 +49,15 @@ class LinIMED(RidgeAgent):
             raise ValueError(f"version must be 1, 2 or 3, not {self.version}")
         number("scale", self.scale, above=0)
         number("cap", self.cap, above=0)
+        if self.unit is not None:
+            number("unit", self.unit, above=0)
         super().__post_init__()
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         if self.version == 2 and problem.horizon is None:
             raise ValueError("version 2 needs a horizon; give the problem one, or use version 3")
         self._fixed_cap = math.log(problem.horizon or 1) if self.version == 2 else math.inf
+        self._unit = self.unit or reward_unit(self._believed(problem))
         return super().start(problem, seed)
 
     def scores(self, arms: Floats) -> Any:
@@ -59,9 +65,11 @@ class LinIMED(RidgeAgent):
         return self.contenders(arms, every_arm(len(arms)))
 
     def contenders(self, arms: Floats, mask: Bools) -> Any:
-        values, bonuses = self.interval(arms)
+        values, bonuses = self.model._means(arms), self.model.width(arms)
+        radius = self.scale * self._ellipsoid.radius(arms)
         for arm in range(len(arms)):
-            bonuses[arm] *= self.scale
+            values[arm] /= self._unit
+            bonuses[arm] *= radius / self._unit
             values[arm] += bonuses[arm] if self.version == 3 else 0.0
         best, widest_gap = largest_available(values, mask), _TINY
         for arm in range(len(arms)):

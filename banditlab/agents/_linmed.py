@@ -8,6 +8,7 @@ from banditlab._compiler.arrays import as_floats, empty
 from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import TIE, noise_radius
 from banditlab._core.problem import Problem, stated
+from banditlab._core.scales import matched_reg, working_noise
 from banditlab._core.validate import Bools, Floats, number
 from banditlab.agents._choice import count_of, largest_available, shares_of_best
 from banditlab.agents._design import Design, check_tolerance
@@ -25,7 +26,7 @@ class LinMED(InformedAgent):
 
     An arm's weight f = exp(−(its estimated gap)²/(b·‖leader − x‖²_{G⁻¹})) multiplies a mixture of
     the leader, a G-optimal design and the uniform law. Use it for logs with exact propensities.
-    It solves a design in every round.
+    It solves a design in every round. docs/baselines.md says where its authors' code differs.
 
     Args:
         leader_share, design_share: The mixture's α_emp and α_opt. The uniform law has the rest.
@@ -55,16 +56,16 @@ class LinMED(InformedAgent):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         believed = self._believed(problem)
-        sigma, norm = stated(believed, "noise_std"), stated(believed, "theta_norm")
-        if self.reg is None and not (sigma and norm):
-            raise ValueError("its reg is σ²/S², which needs both above 0; give reg a number")
-        self.model: Any = Ridge(self.reg or (sigma / norm) ** 2).start(believed, seed)
+        for fact in ("noise_std", "theta_norm"):
+            stated(believed, fact)
+        reg = self.reg or matched_reg(believed, working_noise(believed), 1.0)
+        self.model: Any = Ridge(reg).start(believed, seed)
         self._design = Design(self.tol)
         return self
 
     def probabilities(self, arms: Floats, mask: Bools) -> Any:
         """If several arms lead, each does so in equal share."""
-        leaders = shares_of_best(as_floats(self.model.predict(arms)), mask)
+        leaders = shares_of_best(as_floats(self.model._means(arms)), mask)
         widths, chances = as_floats(self.model.width(arms)), zeros(len(arms))
         # While some arm's w exceeds 1, half of the chances go to the widest.
         forced = 0.5 if largest_available(widths, mask) > 1.0 + TIE else 0.0
@@ -96,7 +97,7 @@ class LinMED(InformedAgent):
         model, differences = self.model, relative_to(arms, leader)
         noise = noise_radius(model.log_det, model.noise_std, math.log(model.n_examples + 1.0))
         radius = noise + math.sqrt(model.reg) * model.theta_norm
-        gaps, widths, roots = model.predict(differences), model.width(differences), empty(len(arms))
+        gaps, widths, roots = model._means(differences), model.width(differences), empty(len(arms))
         for arm in range(len(arms)):
             ratio = gaps[arm] / (radius * widths[arm]) if gaps[arm] != 0.0 else 0.0
             roots[arm] = math.exp(-0.5 * ratio**2) if mask[arm] else 0.0

@@ -10,9 +10,12 @@ from banditlab.agents._confidence.frozen import Frozen
 from banditlab.agents._confidence.kinds import kind_of_set
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.oracles._forward import Forward
-from banditlab.oracles._oracle import Model
+from banditlab.oracles._linear import LinearOracle
+from banditlab.oracles._oracle import Model, check_reg
 
-Radius = Literal["paper", "tight", "mixture", "likelihood_ratio", "regret_bound", "ofuglb"]
+Radius = Literal[
+    "paper", "tight", "mixture", "likelihood_ratio", "regret_bound", "ofuglb", "estimated"
+]
 
 
 @compiled
@@ -32,7 +35,10 @@ class OFUL(OracleAgent):
         radius: "paper" or the narrower "tight", on Ridge and Forward; "likelihood_ratio", on any
             oracle; or "regret_bound", on one that states such a bound. By default the first of
             these that applies. Also "mixture" on Ridge, which is never wider than "tight", and
-            "ofuglb" on Logistic.
+            "ofuglb" on Logistic. On BayesianRidge, "estimated" promises nothing, and is the
+            default if σ or S is unstated.
+        set_reg: λ of the ridge that "likelihood_ratio" and "regret_bound" keep beside the oracle.
+            By default that of a Ridge or Forward, and "auto" beside any other.
         switch_after: C. Update the index only when det G has grown by a factor of 1 + C. On Ridge,
             with the paper's or the tight radius. The regret bound grows by √(1 + C).
         noise_std, theta_norm: σ and S, in place of the problem's.
@@ -47,6 +53,7 @@ class OFUL(OracleAgent):
     _: KW_ONLY
     delta: float = 0.05
     radius: Radius | None = None
+    set_reg: float | str | None = None
     switch_after: float | None = None
 
     def __post_init__(self) -> None:
@@ -54,12 +61,16 @@ class OFUL(OracleAgent):
         super().__post_init__()
         if self.delta > (most := self._kind().largest_delta):
             raise ValueError(f"radius={self.radius!r} needs delta at most {most}, not {self.delta}")
+        if self.set_reg is not None:
+            check_reg(self.set_reg, above=0)
+            if not self._kind().keeps_a_ridge:
+                raise ValueError("this radius keeps no ridge for set_reg; give the oracle its reg")
         if self.switch_after is not None:
             Frozen.check(self._kind(), self.oracle, self.switch_after)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         believed = self._believed(problem)
-        for fact in self._kind().needed_facts:
+        for fact in kind_of_set(self.oracle, self.radius, believed).needed_facts:
             stated(believed, fact)
         return super().start(problem, seed)
 
@@ -91,13 +102,15 @@ class OFUL(OracleAgent):
         return self._kind().promised_coverage(self.delta)  # type: ignore[no-any-return]
 
     def _kind(self) -> Any:
-        return kind_of_set(self.oracle, self.radius)
+        return kind_of_set(self.oracle, self.radius, vars(self).get("_problem"))
 
     def _build_on_model(self) -> None:
         kind = self._kind()
         if kind.takes_a_new_model:  # which may be Forward's, in place of Ridge's
             kind = kind_of_set(self.model, kind.name)
-        self._confidence: Any = kind(self.model, self._problem, self.delta)
+        own_reg = self.oracle.reg if isinstance(self.oracle, LinearOracle) else None
+        ridge = [self.set_reg or own_reg or "auto"] * kind.keeps_a_ridge
+        self._confidence: Any = kind(self.model, self._problem, self.delta, *ridge)
         if self.switch_after is not None:
             self._confidence = Frozen(self._confidence, self._problem, self.switch_after)
 
@@ -119,8 +132,10 @@ class OFUL(OracleAgent):
         return hasattr(self, "_confidence") and self._confidence.plays_ball(self.oracle)
 
     def _keeps_promise_on(self, problem: Problem) -> bool:
-        theta_norm = self._believed(problem).theta_norm or 0
-        return bool(self._kind().keeps_promise(self.oracle, theta_norm))
+        believed = self._believed(problem)
+        kind = kind_of_set(self.oracle, self.radius, believed)
+        promises = kind.promised_coverage(self.delta) is not None
+        return promises and bool(kind.keeps_promise(self.oracle, believed.theta_norm or 0))
 
     def _identity(self) -> dict[str, Any]:
         return super()._identity() | {"radius": self._kind().name}
@@ -134,15 +149,16 @@ class OFULf(OFUL):
 
     def __init__(
         self,
-        reg: float | str = 1.0,
+        reg: float | str = "auto",
         *,
         delta: float = 0.05,
         radius: Radius | None = None,
+        set_reg: float | str | None = None,
         noise_std: float | None = None,
         theta_norm: float | None = None,
     ) -> None:
         super().__init__(
-            Forward(reg), delta=delta, radius=radius, noise_std=noise_std, theta_norm=theta_norm
+            Forward(reg), delta=delta, radius=radius, set_reg=set_reg, noise_std=noise_std, theta_norm=theta_norm
         )
 
     @property

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, ClassVar, Self
 
+from banditlab._compiler.arrays import as_floats
 from banditlab._core.component import Component
 from banditlab._core.problem import Problem, with_facts
 from banditlab._core.validate import Floats, number
@@ -44,7 +45,7 @@ class OracleAgent(InformedAgent):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         """A policy that has learnt nothing yet."""
-        self._problem = self._believed(problem)
+        self._problem, self._offset = self._believed(problem), problem.reward_offset
         self.model = start_model(self.oracle, self._problem, seed, self._needs())
         self._build_on_model()
         return self
@@ -62,6 +63,11 @@ class OracleAgent(InformedAgent):
 
     def learn(self, x: Floats, reward: float, arm: int | None = None) -> None:
         self.model.learn(x, reward)
+
+    def _above_offset(self, predictions: Any) -> Any:
+        """Ties are relative, so a large offset would tie arms that differ."""
+        scores = as_floats(predictions)
+        return as_floats(scores - self._offset) if self._offset != 0.0 else scores
 
     def _needs(self) -> tuple[str, ...]:
         """The oracle's methods that the rule calls, beyond `predict` and `learn`."""

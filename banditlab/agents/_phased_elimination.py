@@ -24,7 +24,7 @@ _NO_PRIOR = 1e-13  # a λ that is negligible in the design's basis, where G is a
 @compiled
 @dataclass(frozen=True, repr=False, kw_only=True)
 class PhasedElimination(NeedsFixedArms, Component, Agent):
-    """Measures the surviving fixed arms to within ε = 2^−phase, and drops those 2ε behind.
+    """Measures the surviving fixed arms to within ε = unit·2^−phase, and drops those 2ε behind.
 
     After chapter 22 of Lattimore and Szepesvári (2020). Each phase plays a G-optimal design, and
     fits least squares to its own rewards alone. With probability 1 − δ the best arm stays among
@@ -33,20 +33,26 @@ class PhasedElimination(NeedsFixedArms, Component, Agent):
 
     Args:
         delta: δ.
+        unit: How large a mean may be. By default S·X for the longest arm's X, or else 2σ.
         noise_std: σ, in place of the problem's.
     """
 
     delta: float = 0.05
+    unit: float | None = None
     noise_std: float | None = None
 
     def __post_init__(self) -> None:
         number("delta", self.delta, above=0, below=1)
+        if self.unit is not None:
+            number("unit", self.unit, above=0)
         if self.noise_std is not None:
             number("noise_std", self.noise_std, at_least=0)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._expect_fixed_arms(problem)
         self._sigma = stated(problem, "noise_std") if self.noise_std is None else self.noise_std
+        self._unit, self._offset = self.unit or 2 * self._sigma or 1.0, problem.reward_offset
+        self._theta_norm = 0.0 if self.unit else problem.theta_norm or 0.0
         self._design, self._fit = Design(0.01), LeastSquares(problem.dim, 1.0)
         self.phase, self._coordinates = 0, np.empty((0, 0))
         # Each has a number for every arm, once the arms are known. The last four are of this phase.
@@ -72,7 +78,7 @@ class PhasedElimination(NeedsFixedArms, Component, Agent):
         for wanted in range(len(self._quotas)):
             if self._is_wanted(wanted) and are_equal(x, self._arms[wanted]):
                 self._received[wanted] += 1.0
-                self._sums[wanted] += reward
+                self._sums[wanted] += reward - self._offset
                 if not self._is_wanted(wanted) and are_equal(self._received, self._quotas):
                     self._eliminate()
                     self._plan()
@@ -86,6 +92,8 @@ class PhasedElimination(NeedsFixedArms, Component, Agent):
         if self._meets_arms(arms):
             self._alive, self._means = zeros(len(arms)), zeros(len(arms))
             self._alive[:] = 1.0
+            largest = self._theta_norm * self._fit.norms(arms).max()
+            self._unit = largest if largest > 0.0 else self._unit
             self._plan()
         priorities, is_any_wanted = empty(len(arms)), False
         for arm in range(len(arms)):
@@ -95,7 +103,7 @@ class PhasedElimination(NeedsFixedArms, Component, Agent):
         return priorities if is_any_wanted else self._means.copy()
 
     def _accuracy(self) -> float:
-        return max(0.5**self.phase, 1e-100)
+        return self._unit * max(0.5**self.phase, 1e-50)
 
     def _plan(self) -> None:
         self.phase += 1
@@ -104,7 +112,7 @@ class PhasedElimination(NeedsFixedArms, Component, Agent):
             as_floats(self._arms), self._alive
         )
         log_odds = math.log(2 * count * phase * (phase + 1) / self.delta)
-        plays = 2 * self._sigma**2 * variance * log_odds / self._accuracy() ** 2
+        plays = 2 * (self._sigma / self._accuracy()) ** 2 * variance * log_odds
         self._quotas, self._asked = zeros(count), zeros(count)
         self._received, self._sums = zeros(count), zeros(count)
         for arm in range(count):

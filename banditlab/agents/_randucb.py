@@ -7,6 +7,7 @@ import numpy as np
 
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
+from banditlab._core.scales import matched_reg, working_noise
 from banditlab._core.validate import Bools, Floats, fits_in_memory, number, whole
 from banditlab._kernels.dice import Dice, uniform
 from banditlab.agents._choice import pick_by_chance, shares_of_best
@@ -28,12 +29,15 @@ class RandUCB(RidgeAgent):
     Args:
         points: How many values Z has.
         spread: The density's standard deviation.
-        reg, delta: λ and δ, for OFUL's tight radius β.
+        reg: λ. By default 1e-4·σ²/S², as in its authors' code, where S = 1. Z is mostly small, so
+            it takes that wide a prior to try every direction.
+        delta: δ, for OFUL's tight radius β.
         noise_std, theta_norm: σ and S, in place of the problem's.
     """
 
     points: int = 20
     spread: float = 0.125
+    reg: Any = None
 
     _draws_its_scores = True
 
@@ -42,6 +46,9 @@ class RandUCB(RidgeAgent):
         fits_in_memory("the values of Z", 4 * points, fix="lower points")
         number("spread", self.spread, above=0)
         super().__post_init__()
+
+    def _reg_on(self, problem: Problem) -> Any:
+        return self.reg or matched_reg(problem, working_noise(problem), 1e-4)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._levels = np.linspace(0, 1, int(self.points))
@@ -75,4 +82,4 @@ class RandUCB(RidgeAgent):
         return pick_by_chance(self._chances, uniform(Dice(self._key, self._turn), 1), 0)
 
     def _index(self, arms: Floats, mask: Bools, point: int) -> Any:
-        return self.model.upper(arms, self._levels[point] * self._ellipsoid.radius(arms), mask)
+        return self.model._upper(arms, self._levels[point] * self._ellipsoid.radius(arms), mask)

@@ -17,19 +17,23 @@ from banditlab.oracles._ridge import Ridge
 class RidgeAgent(InformedAgent):
     """With probability 1 − δ, ‖θ̂ − θ‖_G ≤ β at all times, whichever arms are played."""
 
-    reg: Any = 1.0
+    reg: Any = "auto"
     delta: float = 0.05
 
     def __post_init__(self) -> None:
-        check_reg(self.reg, above=0)
+        if self.reg is not None:
+            check_reg(self.reg, above=0)
         number("delta", self.delta, above=0, below=1)
         super().__post_init__()
+
+    def _reg_on(self, problem: Problem) -> Any:
+        return self.reg or "auto"
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._problem = self._believed(problem)
         for fact in ("noise_std", "theta_norm"):
             stated(self._problem, fact)
-        self.model: Any = Ridge(self.reg).start(self._problem, seed)
+        self.model: Any = Ridge(self._reg_on(self._problem)).start(self._problem, seed)
         self._ellipsoid = TightEllipsoid(self.model, self._problem, self.delta)
         return self
 
@@ -47,7 +51,7 @@ class RidgeAgent(InformedAgent):
 
     def _leads_over(self, arms: Floats, arm: int, mask: Bools) -> Any:
         """The most that each arm's mean may exceed this one's by: exact for the largest, Δ̄."""
-        return self.model.upper(relative_to(arms, arm), self._ellipsoid.radius(arms), mask)
+        return self.model._upper(relative_to(arms, arm), self._ellipsoid.radius(arms), mask)
 
     def _gap_bound(self, arms: Floats, arm: int, mask: Bools) -> float:
         """Δ̄ = max over available z of m_z − m_x + β‖z − x‖_{G⁻¹}."""

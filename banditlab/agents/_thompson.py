@@ -1,6 +1,5 @@
 """Thompson sampling."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
@@ -8,8 +7,7 @@ import numpy as np
 
 from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.classes import compiled
-from banditlab._core.problem import Problem, layout_of, stated, unrotated
-from banditlab._core.remarks import warn
+from banditlab._core.problem import Problem, stated, unrotated
 from banditlab._core.validate import Bools, Floats, number
 from banditlab._kernels.dice import Dice
 from banditlab._kernels.generators import dice_generator, put_at
@@ -20,7 +18,6 @@ from banditlab.oracles._ridge import Ridge
 from banditlab.oracles._starting import defined
 
 _DRAWS = 1000  # behind `probabilities`, whose standard error is then at most 0.016
-_NARROW = 0.5  # below this share of S, runs on fixed arms were seen to stick
 
 
 @compiled
@@ -28,14 +25,11 @@ _NARROW = 0.5  # below this share of S, runs on fixed arms were seen to stick
 class Thompson(OracleAgent):
     """Draws a θ from the oracle's posterior each round, and plays the best arm for it.
 
-    On Ridge the draw is from N(G⁻¹b, scale²·σ²·G⁻¹), so with σ = 0 it is greedy. The known
+    On Ridge the draw is from N(G⁻¹b, scale²·σ²·G⁻¹), so its prior has width σ/√λ. The known
     frequentist regret bounds need a scale of order √d, not the default.
 
-    Its prior then has width σ/√λ. At a small σ that is far too narrow with λ = 1: among fixed
-    arms it can stick, and it warns of that. `Ridge(reg="auto")` is the cure.
-
     Args:
-        oracle: One that can `sample`, such as Ridge, Logistic or SeqSEW.
+        oracle: One that can `sample`, such as Ridge, BayesianRidge, Logistic or SeqSEW.
         scale: Multiplies the draw's distance from the oracle's `coef`.
     """
 
@@ -53,7 +47,7 @@ class Thompson(OracleAgent):
         super().start(unrotated(problem), seed)
         self._posterior_draws = _DRAWS
         if isinstance(self._sampler, Ridge):
-            self._check_prior(stated(self._problem, "noise_std"))
+            stated(self._problem, "noise_std")
         return self
 
     def _build_on_model(self) -> None:
@@ -64,19 +58,6 @@ class Thompson(OracleAgent):
 
     def _after_assigning(self, name: str) -> None:
         super()._after_assigning("model" if name == "scale" else name)
-
-    def _check_prior(self, noise_std: float) -> None:
-        """With σ = 0 or scale = 0 it is meant to be greedy. Fresh arms explore for it."""
-        layout = layout_of(self._problem)
-        if layout and layout.is_known and layout.arms is None:
-            return
-        reach = self.scale * noise_std * math.sqrt(self.model.dim / self.model.reg)
-        norm = self._problem.theta_norm or 0.0
-        if 0 < reach < _NARROW * norm:
-            warn(
-                f"Thompson's prior reaches ‖θ‖ ≈ {reach:.2g}, but θ may have norm {norm:.2g}, so "
-                "among fixed arms it may keep to a poor one; use Thompson(Ridge(reg='auto'))"
-            )
 
     def scores(self, arms: Floats) -> Any:
         """x·θ, for the θ of the next `choose`."""

@@ -47,10 +47,10 @@ class Corrupted(Setting):
                     "a Setting"
                 )
             inner = inner.env
-        self._flips_clicks = problem.clicks
+        self._flips_clicks, self._offset = problem.clicks, problem.reward_offset
         return self
 
     def reward(self, t: int, mean: Any, paid: Any) -> Any:
         if t >= self.budget:
             return paid
-        return 1.0 - paid if self._flips_clicks else paid - 2.0 * mean
+        return 1.0 - paid if self._flips_clicks else paid - 2.0 * (mean - self._offset)

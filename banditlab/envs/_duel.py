@@ -40,7 +40,7 @@ class Duel(Setting):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._rng = make_rng(seed, "duels")
-        self.problem = dataclasses.replace(problem, noise_std=0.5, clicks=True)
+        self.problem = dataclasses.replace(problem, noise_std=0.5, clicks=True, reward_offset=0.0)
         return self
 
     def reward(self, mean: Floats) -> Floats:

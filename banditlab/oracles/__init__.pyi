@@ -1,3 +1,4 @@
+from ._bayesian_ridge import BayesianRidge as BayesianRidge
 from ._forward import Forward as Forward
 from ._logistic import Logistic as Logistic
 from ._oracle import Model as Model

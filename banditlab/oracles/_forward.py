@@ -20,8 +20,8 @@ class Forward(LinearOracle):
     in directions that it has seldom seen.
 
     Args:
-        reg: λ. With 0 it predicts xᵀ(G + xxᵀ)†b, which is 0 for an x farther than 1e-8·‖x‖ from
-            the span seen so far.
+        reg: λ; "auto" is dσ²/S². With 0 it predicts xᵀ(G + xxᵀ)†b, which is 0 for an x farther
+            than 1e-8·‖x‖ from the span seen so far.
         discount: γ in (0, 1]. An observation made s rounds ago has weight γˢ. Not with reg=0.
 
     Example:
@@ -43,8 +43,8 @@ class Forward(LinearOracle):
         """m/(1 + w), from ridge's m = xᵀG⁻¹b and w = xᵀG⁻¹x."""
         features = checked(x, self.dim)
         if x.ndim == 1:
-            return self._fit.mean(features) / (1.0 + self._fit.leverage(features))
-        return self._fit.means(features) / (1.0 + self._fit.leverages(features))
+            return self._offset + self._fit.mean(features) / (1.0 + self._fit.leverage(features))
+        return self._offset + self._fit.means(features) / (1.0 + self._fit.leverages(features))
 
     def width(self, arms: Any) -> Any:
         """√(w/(1 + w))."""

@@ -4,25 +4,17 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
-from banditlab._compiler.arrays import as_flags, as_floats, has_items, item
+from banditlab._compiler.arrays import as_floats, has_items, item
 from banditlab._compiler.copies import faithful_copy
 from banditlab._compiler.interpreter import python_copy
 from banditlab._core.formulas import log_volume
-from banditlab._core.problem import Problem, layout_of, or_nan, stated
-from banditlab._core.validate import Bools, Floats, number
+from banditlab._core.problem import Problem, layout_of, or_nan
+from banditlab._core.scales import matched_reg, working_noise
+from banditlab._core.validate import Floats, number
 from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits import new_fit
-from banditlab.oracles._oracle import (
-    Oracle,
-    check_reg,
-    check_upper,
-    checked,
-    learn_each,
-    matched_reg,
-    scaled_widths,
-)
+from banditlab.oracles._oracle import Oracle, check_reg, checked, learn_each
+from banditlab.oracles._queries import FitQueries
 
 LEADING_TERM_DELTA = 0.05
 # Taking something out of G may leave this share of it in a direction, and so about six digits.
@@ -30,12 +22,11 @@ _LEAST_SHARE = 1e-10
 
 
 @dataclass(frozen=True, repr=False)
-class LinearOracle(Oracle):
-    reg: Any = 1.0
+class LinearOracle(FitQueries, Oracle):
+    reg: Any = "auto"
     _: KW_ONLY
     discount: float = 1.0
 
-    _looks_ahead: ClassVar[bool]
     _learns_batches: ClassVar[bool] = True
     _adjustable: ClassVar[tuple[str, ...]] = ("noise_std", "theta_norm")
 
@@ -45,10 +36,13 @@ class LinearOracle(Oracle):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         """A model that has learnt nothing yet."""
-        self.dim = problem.dim
-        if self.reg == "auto":
-            object.__setattr__(self, "reg", matched_reg(problem, stated(problem, "noise_std")))
-        self.noise_std, self.theta_norm = or_nan(problem.noise_std), or_nan(problem.theta_norm)
+        self.dim, self._offset, sigma = problem.dim, problem.reward_offset, problem.noise_std
+        reg = self.reg
+        if reg == "auto":
+            sigma = working_noise(problem)
+            reg = matched_reg(problem, sigma, problem.dim)
+        object.__setattr__(self, "reg", float(reg))
+        self.noise_std, self.theta_norm = or_nan(sigma), or_nan(problem.theta_norm)
         self._layout = layout_of(problem)
         self._fit = new_fit(self.dim, self.reg, self.discount, self._ball(), self._layout)
         self.n_examples = 0
@@ -64,6 +58,7 @@ class LinearOracle(Oracle):
         if not norm + abs(y) < math.inf:
             raise ValueError("learn needs finite numbers, and a weight of at least 0")
         if weight > 0.0:
+            y -= self._offset
             forecast = self._fit.absorb(x, y, weight)
             # Ridge's adversarial bound counts its own forecasts in Y.
             size = abs(y) if self._looks_ahead else max(abs(y), abs(forecast))
@@ -93,14 +88,14 @@ class LinearOracle(Oracle):
                 raise ValueError("forget was given an example that the model has not learnt")
             if share < _LEAST_SHARE:
                 raise ValueError("forgetting this example would leave too few digits; raise reg")
-            self._fit.absorb(x, y, -weight)
+            self._fit.absorb(x, y - self._offset, -weight)
             self._fit.loosen()
             self.n_examples -= 1
 
     def merge(self, other: Any) -> None:
         """Learn all that another model has learnt, in O(d³). Its regulariser is left out."""
-        if other.dim != self.dim:
-            raise ValueError("merge needs a model of the same dim")
+        if other.dim != self.dim or other._offset != self._offset:
+            raise ValueError("merge needs a model of the same dim and reward_offset")
         if self.reg < _LEAST_SHARE * other.reg:
             raise ValueError(
                 "the other model's reg is too much larger for a merge; raise this one's"
@@ -132,58 +127,13 @@ class LinearOracle(Oracle):
         arms = self._layout and self._layout.arms  # the fast paths know them by their address
         return faithful_copy(self, {id(arms): arms})
 
-    def interval(self, arms: Floats, radius: Any) -> tuple[Floats, Floats]:
-        """Centres and half-widths: `predict(arms)` and `radius * width(arms)`."""
-        return self.predict(arms), scaled_widths(self, arms, radius)  # type: ignore[attr-defined]
-
-    def upper(self, arms: Floats, radius: Any, mask: Bools) -> Any:
-        """`predict(arms) + radius * width(arms)`, for one radius or one for each arm.
-
-        It is exact for each available arm that is highest, or tied for that. Any other may get a
-        number that is too high, but still below theirs, which saves taking its width.
-        """
-        check_upper(arms, radius, mask)
-        return self._fit.upper(checked(arms, self.dim), radius, as_flags(mask), self._looks_ahead)
-
-    def norms(self, arms: Floats) -> Any:
-        """‖x‖ for each arm."""
-        return self._fit.norms(checked(arms, self.dim))
-
-    def solve(self, v: Any) -> Any:
-        """G⁻¹v, for one vector or for each row."""
-        vectors = checked(v, self.dim)
-        if v.ndim == 1:
-            return self._fit.solve(vectors)
-        solved = np.empty(v.shape)
-        for row in range(len(v)):
-            _copy(self._fit.solve(vectors[row]), solved[row])
-        return solved
-
-    @property
-    def coef(self) -> Any:
-        """The estimate of θ."""
-        return self._fit.coef()
-
-    @property
-    def log_det(self) -> Any:
-        """ln det(G/λ)."""
-        return self._fit.log_det
-
-    @property
-    def gram(self) -> Floats:
-        """G, rebuilt from its factor in O(d³)."""
-        gram = np.eye(self.dim)
-        for row in range(self.dim):
-            gram[row] = self._fit.times_gram(as_floats(gram[row]))
-        return (gram + gram.T) / 2
-
     @property
     def _least_loss(self) -> Any:
         """The least value of λ‖θ‖² + Σ(y − θ·x)²."""
         return self._fit.residual + self._merged_loss
 
     def _moments(self, arms: Floats) -> Any:
-        """m and w."""
+        """m, less the offset, and w."""
         return self._fit.moments(checked(arms, self.dim))
 
     def _noise_shares(self, arms: Floats) -> Any:
@@ -210,8 +160,3 @@ class LinearOracle(Oracle):
         if self.reg == 0 or self.discount < 1:
             lacking |= {"forget", "merge", "_evidence"}
         return lacking | ({"log_det", "gram", "solve"} if self.reg == 0 else set())
-
-
-def _copy(source: Floats, target: Floats) -> None:
-    for at in range(len(target)):
-        target[at] = source[at]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, layout_of
+from banditlab._core.scales import matched_reg, reward_unit
 from banditlab._core.validate import Bools, Floats, flag
 from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits import new_fit
@@ -21,7 +22,6 @@ from banditlab.oracles._oracle import (
     check_upper,
     checked,
     learn_each,
-    matched_reg,
     scaled_widths,
 )
 
@@ -35,7 +35,8 @@ class Logistic(GaussianBelief, Oracle):
     `sample` draws from Laplace's approximation N(θ̂, G⁻¹).
 
     Args:
-        reg: λ, above 0; or "auto" for d/S².
+        reg: λ, above 0. "auto" is d/S² if the problem's link is logistic. Elsewhere S says nothing
+            of the logits, and it is (2σ/S)²: 1 on a table of classes.
         exact: Minimise the penalised loss anew after each reward, in O(nd²) for n distinct arms
             played. By default it makes one pass, in O(d²) a round.
 
@@ -60,7 +61,7 @@ class Logistic(GaussianBelief, Oracle):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         """A model that has learnt nothing yet."""
-        reg = matched_reg(problem, 1.0) if self.reg == "auto" else float(self.reg)
+        reg = _auto_reg(problem) if self.reg == "auto" else float(self.reg)
         object.__setattr__(self, "reg", reg)
         self.dim, self.noise_std = problem.dim, 1.0  # G holds the rewards' variance already
         if self.exact:
@@ -110,6 +111,8 @@ class Logistic(GaussianBelief, Oracle):
         add_widths(logits, self._fit.leverages(checked(arms, self.dim)), radius, False)
         return logits
 
+    _upper = upper
+
     def _logits(self, arms: Floats) -> Any:
         return self._fit.means(checked(arms, self.dim))
 
@@ -121,6 +124,13 @@ class Logistic(GaussianBelief, Oracle):
     def _cannot_serve(self) -> set[str]:
         """Its `interval` goes round `predict` too."""
         return super()._cannot_serve() | (set() if self._is_as_built() else {"interval"})
+
+
+def _auto_reg(problem: Problem) -> float:
+    """A linear fit's S is a share of the rewards' range, and that share suits each logit's weight."""
+    if problem.link == "logistic":
+        return matched_reg(problem, 1.0, problem.dim)
+    return matched_reg(problem, reward_unit(problem), 1.0)
 
 
 def _check_reward(y: float) -> None:

@@ -1,7 +1,6 @@
 """What the built-in oracles share."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from banditlab._compiler.faces import Model as Model
 from banditlab._compiler.instances import class_of
 from banditlab._compiler.routines import is_ours
 from banditlab._core.component import Component
-from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, Ints, number, one_of
 
 _RULE = ("start", "learn", "predict", "width", "sample")
@@ -42,7 +40,7 @@ class Oracle(Component):
     def _cannot_serve(self) -> set[str]:
         """The class's methods that a model with these arguments does without."""
         # These go round `predict`, `width` and `sample`, so a subclass's own would be ignored.
-        return set() if self._is_as_built() else {"upper", "_sampled_scores"}
+        return set() if self._is_as_built() else {"upper", "_upper", "_sampled_scores"}
 
     def _regret_curves(self, stream: Stream) -> Curves:
         """The theorems that cover the regret against θ."""
@@ -66,18 +64,6 @@ def check_reg(reg: object, **limits: float) -> None:
         number("reg", reg, **limits)
 
 
-def matched_reg(problem: Problem, noise_std: float) -> float:
-    """dσ²/S²: the λ whose prior, N(0, σ²/λ·I), expects ‖θ‖² to be S²."""
-    norm = stated(problem, "theta_norm")
-    reg = problem.dim * (noise_std / norm) * (noise_std / norm) if norm else math.inf
-    if not 1e-300 < reg < math.inf:
-        raise ValueError(
-            f"reg='auto' needs noise_std and theta_norm above 0, not {noise_std:g} and {norm:g}; "
-            "give reg a number"
-        )
-    return reg
-
-
 def learn_each(model: Any, x: Any, y: Any, weight: Any) -> None:
     """Hand one example, or each row of a batch, to the model's `_learn_one`."""
     features = checked(x, model.dim)
@@ -88,6 +74,14 @@ def learn_each(model: Any, x: Any, y: Any, weight: Any) -> None:
             raise ValueError("learn needs a target and a weight for each row")
         for row in range(len(x)):
             model._learn_one(features[row], float(y[row]), item(weight, row))
+
+
+def raised(values: Any, offset: float) -> Any:
+    """An array of its own, with the offset added."""
+    if offset != 0.0:
+        for at in range(len(values)):
+            values[at] += offset
+    return values
 
 
 def scaled_widths(model: Any, arms: Floats, radius: Any) -> Any:

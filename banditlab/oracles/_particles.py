@@ -6,7 +6,6 @@ one coordinate at a time.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -224,11 +223,6 @@ class Particles:
             for j in range(len(mean)):
                 mean[j] += self.weights[i] * self.positions[i, j]
         return mean
-
-    def drawn(self, unit: float, scale: float) -> Any:
-        """A particle drawn by weight, its distance from the mean scaled."""
-        position = self.positions[self.pick(unit)]
-        return position.copy() if scale == 1.0 else scale * position + (1.0 - scale) * self.mean()
 
     def make_room(self) -> None:
         """For one more observation."""

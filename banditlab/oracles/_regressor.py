@@ -10,17 +10,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Floats
-from banditlab.oracles._seqsew import SeqSEW
+from banditlab.oracles._seqsew import Eta, SeqSEW
 
 
 class SeqSEWRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """Runs SeqSEW once through the sample, and predicts the average of all its forecasters.
 
-    It fits no intercept. Theorem 9 bounds its expected risk, for the default `tau` and `eta`.
+    It fits no intercept. Theorem 9 bounds its expected risk with `eta="paper"` and the default τ.
 
     Args:
-        tau, eta, particles: As in `SeqSEW`; τ defaults to 1/√(dT).
-        noise_std: σ, if known. Only `eta="practical"` uses it.
+        tau, eta, particles: As in `SeqSEW`; the root mean square of y over that of X serves as S.
+        noise_std: σ, if known. The paper's algorithm does not use it.
         random_state: As everywhere in scikit-learn.
 
     Attributes:
@@ -32,7 +32,7 @@ class SeqSEWRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self,
         tau: float | Literal["doubling"] | None = None,
         *,
-        eta: float | Literal["practical"] | None = None,
+        eta: Eta = "hedged",
         particles: int = 128,
         noise_std: float | None = None,
         random_state: Any = 0,
@@ -45,18 +45,20 @@ class SeqSEWRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        problem = Problem(X.shape[1], noise_std=self.noise_std, horizon=len(X))
+        norm = math.sqrt(np.mean(y**2.0) / np.mean(X**2)) if X.any() else None
+        problem = Problem(X.shape[1], noise_std=self.noise_std, theta_norm=norm, horizon=len(X))
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         model = SeqSEW(self.tau, eta=self.eta, particles=self.particles).start(problem, seed)
         # Between moves only the weights change, so those rounds share one copy of the particles.
-        stages: dict[tuple[int, float], tuple[Floats, Floats]] = {}
+        stages: dict[tuple[int, int, float], tuple[Floats, Floats]] = {}
         for x, target in zip(X, y, strict=True):
-            stage = (model._turn, math.sqrt(model._squared_limit))
-            if stage not in stages:
-                stages[stage] = (model._cloud.positions.copy(), np.zeros(self.particles))
-            stages[stage][1][:] += model._cloud.weights / len(X)
+            for at, posterior in enumerate(model._posteriors):
+                stage = (at, posterior.turn, math.sqrt(model._squared_limit))
+                if stage not in stages:
+                    stages[stage] = (posterior.cloud.positions.copy(), np.zeros(self.particles))
+                stages[stage][1][:] += model._shares[at] * posterior.cloud.weights / len(X)
             model.learn(x, target)
-        self._stages = [(limit, *stage) for (_, limit), stage in stages.items()]
+        self._stages = [(limit, *stage) for (*_, limit), stage in stages.items()]
         self.coef_ = sum(weights @ positions for _, positions, weights in self._stages)
         return self
 
@@ -70,5 +72,5 @@ class SeqSEWRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.regressor_tags.poor_score = self.eta is None  # the paper's η learns slowly
+        tags.regressor_tags.poor_score = self.eta == "paper"
         return tags

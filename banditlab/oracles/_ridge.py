@@ -1,7 +1,7 @@
 """Online ridge regression."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -10,18 +10,19 @@ from banditlab._core.validate import number
 from banditlab.oracles import _theorems
 from banditlab.oracles._gaussian import GaussianBelief
 from banditlab.oracles._linear import LEADING_TERM_DELTA, LinearOracle
-from banditlab.oracles._oracle import Curves, Stream, checked
+from banditlab.oracles._oracle import Curves, Stream
+from banditlab.oracles._queries import RidgeForecasts, has_ridge_form
 
 
 @compiled
 @dataclass(frozen=True, repr=False)
-class Ridge(GaussianBelief, LinearOracle):
+class Ridge(GaussianBelief, RidgeForecasts, LinearOracle):
     """Online ridge regression: predicts xᵀG⁻¹b, with G = λI + Σxxᵀ and b = Σyx.
 
     A round costs O(d²), or O(d³) with a discount.
 
     Args:
-        reg: λ, above 0; or "auto" for dσ²/S², which makes the prior as wide as θ may be.
+        reg: λ, above 0. "auto" is dσ²/S², which makes the prior as wide as θ may be.
         discount: γ in (0, 1]. An observation made s rounds ago has weight γˢ.
         max_norm: Minimise over ‖θ‖ ≤ max_norm alone. Not with a discount.
 
@@ -36,8 +37,6 @@ class Ridge(GaussianBelief, LinearOracle):
     _: KW_ONLY
     max_norm: float | None = None
 
-    _looks_ahead: ClassVar[bool] = False
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.reg == 0:
@@ -46,12 +45,6 @@ class Ridge(GaussianBelief, LinearOracle):
             number("max_norm", self.max_norm, above=0)
             if self.discount < 1:
                 raise ValueError("discount does not combine with max_norm; give one of them")
-
-    def predict(self, x: Any) -> Any:
-        """xᵀG⁻¹b."""
-        if x.ndim == 1:
-            return self._fit.mean(checked(x, self.dim))
-        return self._fit.means(checked(x, self.dim))
 
     def _ball(self) -> float | None:
         return self.max_norm
@@ -73,8 +66,7 @@ class Ridge(GaussianBelief, LinearOracle):
 
 
 def is_ridge(oracle: object) -> TypeGuard[Ridge]:
-    """Whether it predicts x·coef, with the width of `gram`: a subclass may have changed that."""
-    return isinstance(oracle, Ridge) and oracle._is_as_built()
+    return isinstance(oracle, Ridge) and has_ridge_form(oracle)
 
 
 def is_plain_ridge(oracle: object) -> bool:

@@ -1,6 +1,6 @@
 """The regret bounds of the oracles. `banditlab.bounds` offers them, and explains the notation."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -99,7 +99,7 @@ def seqsew_tuned(u: ArrayLike, *, max_target: float, trace: float) -> Any:
 def seqsew_adaptive(u: ArrayLike, *, tau: float, max_target: ArrayLike, trace: ArrayLike) -> Any:
     """Proposition 4: 32B²·‖u‖₀·ln(1 + ‖u‖₁/(‖u‖₀τ)) + τ²·trace + 16B².
 
-    For `SeqSEW(tau)` on any sequence. B² is the least power of two that is at least Y².
+    For `SeqSEW(tau, eta="paper")` on any sequence. B² is the least power of two that covers Y².
     """
     squared = np.vectorize(squared_threshold)(np.asarray(max_target, dtype=float))
     return formulas.adaptive_seqsew_regret(_sparsity_cost(u, tau), squared, tau, np.asarray(trace))
@@ -108,11 +108,35 @@ def seqsew_adaptive(u: ArrayLike, *, tau: float, max_target: ArrayLike, trace: A
 def seqsew_doubling(u: ArrayLike, *, max_target: ArrayLike, trace: ArrayLike) -> Any:
     """Theorem 8: Y²·(256‖u‖₀·L + 64A·‖u‖₀·ln(1 + ‖u‖₁/‖u‖₀) + 38A) + A.
 
-    For `SeqSEW(tau="doubling")` on any sequence, with L = ln(e + √trace) and A = 2 + log₂ L.
+    For `SeqSEW("doubling", eta="paper")` on any sequence. L = ln(e + √trace), and A = 2 + log₂ L.
     """
     return formulas.doubling_seqsew_regret(
         np.count_nonzero(u), _sparsity_cost(u, 1.0), np.asarray(max_target), trace
     )
+
+
+def seqsew_hedged(
+    u: ArrayLike,
+    *,
+    tau: float | Literal["doubling"],
+    max_target: ArrayLike,
+    trace: ArrayLike,
+    unit: float = 1.0,
+    theta_unit: float = 1.0,
+) -> Any:
+    """Proposition 4, or with doubling Theorem 8, plus 8B²·(1 + ln 20).
+
+    For `SeqSEW(tau)` on any sequence. It measures targets in `unit`, which is 2σ, and u in
+    `theta_unit`, which is S. Each is 1 if the problem does not state it.
+    """
+    unit, theta_unit = number("unit", unit, above=0), number("theta_unit", theta_unit, above=0)
+    size, scaled = np.divide(max_target, unit), finite_array("u", u) / theta_unit
+    seen = {"max_target": size, "trace": np.multiply(trace, (theta_unit / unit) ** 2)}
+    if tau == "doubling":
+        paper = seqsew_doubling(scaled, **seen)
+    else:
+        paper = seqsew_adaptive(scaled, tau=number("tau", tau, above=0) / theta_unit, **seen)
+    return unit**2 * (paper + formulas.hedging_cost(np.vectorize(squared_threshold)(size)))
 
 
 def seqsew_risk(
@@ -120,8 +144,8 @@ def seqsew_risk(
 ) -> Any:
     """Theorem 9: M/T·(64‖u‖₀·ln(1 + √(dT)·‖u‖₁/‖u‖₀) + 32) + E‖x‖²/(dT), with M = E[max yₜ²].
 
-    It bounds the risk of `SeqSEWRegressor()` less that of u, on an i.i.d. sample. It holds in
-    expectation and not on one run, so no plot draws it over a curve.
+    It bounds the risk of `SeqSEWRegressor(eta="paper")` less that of u, on an i.i.d. sample. It
+    holds in expectation and not on one run, so no plot draws it over a curve.
     """
     size = np.size(u) * whole("rounds", rounds)
     cost = _sparsity_cost(u, 1 / np.sqrt(size))

@@ -10,7 +10,7 @@ from banditlab._core.validate import Floats
 class ConfidenceSet:
     """Made from (model, problem, δ). It has `interval(arms)`, `upper(arms, mask)` and `learn`.
 
-    The class methods are asked of an oracle, before there is a model.
+    `upper` need only rank the arms. The class methods are asked of an oracle, not a model.
     """
 
     name: ClassVar[str]  # OFUL's `radius`
@@ -18,6 +18,7 @@ class ConfidenceSet:
     needed_facts: ClassVar[tuple[str, ...]] = ("noise_std", "theta_norm")
     needed_methods: ClassVar[tuple[str, ...]] = ()
     largest_delta: ClassVar[float] = 1.0
+    keeps_a_ridge: ClassVar[bool] = False  # of its own, whose `reg` is a fourth argument
     takes_a_new_model: ClassVar[bool] = False  # only if it keeps no history of its own
 
     @classmethod

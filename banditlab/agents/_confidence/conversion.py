@@ -1,4 +1,4 @@
-"""Confidence sets built from any oracle's forecasts, around a ridge (λ = 1) kept beside it."""
+"""Confidence sets built from any oracle's forecasts, around a ridge kept beside it."""
 
 import math
 from typing import Any
@@ -6,30 +6,32 @@ from typing import Any
 from banditlab._compiler.arrays import as_number, lent
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
+from banditlab._core.scales import reward_unit
 from banditlab._core.validate import Bools, Floats
 from banditlab.agents._confidence.base import ConfidenceSet
-from banditlab.oracles._ridge import Ridge, is_ridge
-
-_RIDGE = Ridge(1.0)
+from banditlab.oracles._queries import has_ridge_form
+from banditlab.oracles._ridge import Ridge
 
 
 class _AroundRidge(ConfidenceSet):
+    keeps_a_ridge = True
     radius: Any
 
     @classmethod
     def plays_ball(cls, oracle: Any) -> bool:
-        return is_ridge(oracle)
+        return has_ridge_form(oracle)
 
-    def __init__(self, model: Any, problem: Problem, delta: float) -> None:
-        self.model, self.ridge, self.delta = model, _RIDGE.start(problem), delta
-        self.noise_std, self.theta_norm = self.ridge.noise_std, self.ridge.theta_norm
+    def __init__(self, model: Any, problem: Problem, delta: float, reg: float | str) -> None:
+        self.model, self.ridge, self.delta = model, Ridge(reg).start(problem), delta
+        self.noise_std, self.bias = self.ridge.noise_std, self.ridge.reg * self.ridge.theta_norm**2
+        self.unit = reward_unit(problem) if reg == "auto" else 1.0
         self.forecast_loss = 0.0
 
     def interval(self, arms: Floats) -> Any:
         return self.ridge.interval(arms, self.radius())
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
-        return self.ridge.upper(arms, self.radius(), mask)
+        return self.ridge._upper(arms, self.radius(), mask)
 
     def ellipsoid(self) -> tuple[Floats, Floats, float]:
         return self.ridge.coef, self.ridge.gram, self.radius()
@@ -52,7 +54,7 @@ class LikelihoodRatio(_AroundRidge):
     name = "likelihood_ratio"
 
     def radius(self) -> float:
-        slack = self.theta_norm**2 - 2 * self.noise_std**2 * math.log(self.delta)
+        slack = self.bias - 2 * self.noise_std**2 * math.log(self.delta)
         return math.sqrt(max(self.forecast_loss - self.ridge._least_loss + slack, 0.0))
 
     def learn(self, x: Floats, reward: float) -> None:
@@ -64,7 +66,8 @@ class LikelihoodRatio(_AroundRidge):
 class RegretConversion(_AroundRidge):
     """The online-to-confidence-set conversion of Abbasi-Yadkori, Pál and Szepesvári (2012).
 
-    The ridge learns the forecasts, so its least loss is ‖θ̂‖² + Σ(ŷ − θ̂·x)².
+    The ridge learns the forecasts, so its least loss is λ‖θ̂‖² + Σ(ŷ − θ̂·x)². Their formula adds
+    1 to a loss, which holds in any unit of the rewards.
     """
 
     name = "regret_bound"
@@ -73,8 +76,9 @@ class RegretConversion(_AroundRidge):
 
     def radius(self) -> float:
         bound, sigma = as_number(self.model.regret_bound()), self.noise_std
-        noise = 32 * sigma**2 * math.log((sigma * math.sqrt(8) + math.sqrt(1 + bound)) / self.delta)
-        squared = self.theta_norm**2 + 1 + 2 * bound + noise - self.ridge._least_loss
+        reach = (sigma * math.sqrt(8) + math.sqrt(self.unit**2 + bound)) / self.unit
+        noise = 32 * sigma**2 * math.log(reach / self.delta)
+        squared = self.bias + self.unit**2 + 2 * bound + noise - self.ridge._least_loss
         return math.sqrt(max(squared, 0.0))
 
     def learn(self, x: Floats, reward: float) -> None:

@@ -12,6 +12,7 @@ from banditlab._core.validate import Bools, Floats
 from banditlab.agents._confidence.base import ConfidenceSet
 from banditlab.oracles._forward import Forward
 from banditlab.oracles._linear import LinearOracle
+from banditlab.oracles._oracle import raised
 from banditlab.oracles._ridge import is_ridge
 
 
@@ -32,8 +33,8 @@ def ridge_bound(
     """For any set that is never wider than the paper's ellipsoid."""
     if not (facts := facts_for_bound(model, problem, delta)):
         return None
-    largest_mean = facts["arm_norm"] * problem.theta_norm
-    if largest_mean <= 1 <= facts["reg"] ** 0.5 * facts["theta_norm"]:
+    largest_mean = facts["arm_norm"] * problem.theta_norm  # the unit in which means are in [−1, 1]
+    if largest_mean <= facts["reg"] ** 0.5 * facts["theta_norm"]:
         return "OFUL bound, bounded rewards", bounds.oful_bounded_rewards(rounds, **facts)
     return "OFUL bound", bounds.oful(rounds, **facts)
 
@@ -80,7 +81,7 @@ class PaperEllipsoid(ConfidenceSet):
         return self.model.interval(arms, self.radius(arms))
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
-        return self.model.upper(arms, self.radius(arms), mask)
+        return self.model._upper(arms, self.radius(arms), mask)
 
     def ellipsoid(self) -> tuple[Floats, Floats, float]:
         """Its centre, G and radius. On Ridge, the radius is the same for any arms."""
@@ -133,6 +134,10 @@ class _FromMoments(PaperEllipsoid):
     bound = ConfidenceSet.bound
 
     def interval(self, arms: Floats) -> tuple[Floats, Floats]:
+        centres, half_widths = self.around_offset(arms)
+        return raised(centres, self.model._offset), half_widths
+
+    def around_offset(self, arms: Floats) -> tuple[Floats, Floats]:
         m, w = self.model._moments(arms)
         v = self.model._noise_shares(arms) if self.discount < 1.0 else w.copy()
         radius, norms = self.radius(arms), self.model.norms(arms)
@@ -144,7 +149,7 @@ class _FromMoments(PaperEllipsoid):
         return m, v
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
-        centres, half_widths = self.interval(arms)
+        centres, half_widths = self.around_offset(arms)
         return centres + half_widths
 
 

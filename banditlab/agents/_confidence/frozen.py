@@ -12,7 +12,7 @@ from banditlab._core.problem import Problem, unrotated
 from banditlab._core.validate import Bools, Floats, number
 from banditlab.agents._confidence.base import ConfidenceSet
 from banditlab.agents._confidence.ellipsoid import PaperEllipsoid
-from banditlab.oracles._fits.discount import fade_and_add
+from banditlab.oracles._fits.roots import rotate_in
 from banditlab.oracles._ridge import Ridge, is_plain_ridge
 
 
@@ -39,18 +39,19 @@ class Frozen(ConfidenceSet):
         return self.frozen.interval(arms, self.radius)
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
-        return self.frozen.upper(arms, self.radius, mask)
+        return self.frozen._upper(arms, self.radius, mask)
 
     def learn(self, x: Floats, reward: float) -> None:
         self.live.learn(x, reward)
-        fade_and_add(self.waiting, 1.0, as_floats(x), reward, 1.0, self.row)
+        rotate_in(self.waiting, as_floats(x), reward - self.frozen._offset, 1.0, self.row)
         if self.live.model.log_det > self.frozen.log_det + self.log_growth:
             self.refresh()
 
     def refresh(self) -> None:
         for i in range(self.dim):
             if self.waiting[i, i] != 0.0:
-                self.frozen.learn(uncounted(self.waiting[i][: self.dim]), self.waiting[i, self.dim])
+                x, y = uncounted(self.waiting[i][: self.dim]), self.waiting[i, self.dim]
+                self.frozen.learn(x, y + self.frozen._offset)
                 self.waiting[i][:] = 0.0
         self.radius = self.live.radius(self.waiting)  # on ridge, any arms will do
 

@@ -29,7 +29,7 @@ class _BelowLimit(ConfidenceSet):
         self.model, self.dim, self.log_odds = model, problem.dim, -math.log(delta)
         self.theta_norm = number("theta_norm", stated(problem, "theta_norm"), above=0)
         self.set = LevelSet(problem.dim, self.theta_norm)
-        self.forecast_loss, self.seen, self.arm_norm = 0.0, 0, 1.0
+        self.forecast_loss, self.seen, self.arm_norm = 0.0, 0, problem.arm_norm or 1.0
 
     def interval(self, arms: Floats) -> tuple[Floats, Floats]:
         lower, upper = self.model._logits(arms), self.model._logits(arms)
@@ -67,7 +67,7 @@ class LogisticLikelihoodRatio(_BelowLimit):
 
 @compiled
 class OFUGLB(_BelowLimit):
-    """Lee, Yun and Jun (2024). Their arms have X = 1; longer ones scale S."""
+    """Lee, Yun and Jun (2024). Their arms have X = 1, so SX takes the place of their S."""
 
     name = "ofuglb"
 

@@ -14,6 +14,7 @@ from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
 from banditlab.agents._confidence.base import ConfidenceSet
 from banditlab.agents._confidence.ellipsoid import ridge_bound
+from banditlab.oracles._oracle import raised
 from banditlab.oracles._ridge import Ridge, is_plain_ridge
 
 _MULTIPLES = (4, 16, 64)  # of λ, whose own ellipsoid is the tight one
@@ -38,7 +39,7 @@ class Mixture(ConfidenceSet):
         for arm in range(len(arms)):
             lower, upper = centres[arm], half_widths[arm]
             centres[arm], half_widths[arm] = (upper + lower) / 2, (upper - lower) / 2
-        return centres, half_widths
+        return raised(centres, self.model._offset), half_widths
 
     def upper(self, arms: Floats, mask: Bools) -> Any:
         return self.ends(arms)[1]

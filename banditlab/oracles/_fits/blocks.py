@@ -114,6 +114,11 @@ class InBlocks(Fit):
             restart_factor(self.factors[block], self.variances[block], self.size, 1.0 / self.reg)
         self.estimates[:], self.log_det, self.residual = 0.0, 0.0, 0.0
 
+    def restart_with(self, regs: Floats) -> None:
+        self.reset()
+        for j in range(len(regs)):
+            self.variances[j // self.size, j % self.size] = 1.0 / regs[j]
+
     def evidence(self) -> Any:
         size = self.size
         rows = zero_matrix(2 * self.blocks * size, self.blocks * size + 2)

@@ -15,29 +15,15 @@ from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
 from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits.least_squares import LeastSquares
-
-# A direction that is never played fades into denormal numbers, which are slow and inexact.
-_FADED = 1e-140
+from banditlab.oracles._fits.roots import NEGLIGIBLE, rotate_in
 
 
 @kernel
-def fade_and_add(root: Floats, fade: float, x: Floats, y: float, scale: float, row: Floats) -> None:
-    """Scale an upper-triangular root, then rotate the row scale·(x, y) into it."""
-    dim = len(x)
-    for j in range(dim):
-        row[j] = scale * x[j]
-    row[dim] = scale * y
-    for i in range(dim):
-        for j in range(i, dim + 1):
-            root[i, j] = fade * root[i, j] if abs(root[i, j]) > _FADED else 0.0
-        if abs(row[i]) > _FADED:
-            length = math.sqrt(root[i, i] ** 2 + row[i] ** 2)
-            cos, sin = root[i, i] / length, row[i] / length
-            for j in range(i, dim + 1):
-                root[i, j], row[j] = (
-                    cos * root[i, j] + sin * row[j],
-                    cos * row[j] - sin * root[i, j],
-                )
+def _fade(root: Floats, share: float) -> None:
+    """A direction that is never played fades to exactly 0."""
+    for i in range(len(root)):
+        for j in range(i, root.shape[1]):
+            root[i, j] = share * root[i, j] if abs(root[i, j]) > NEGLIGIBLE else 0.0
 
 
 @compiled
@@ -50,8 +36,10 @@ class Discounted(LeastSquares):
     @kernel
     def absorb(self, x: Floats, y: float, weight: float) -> float:
         mean, dim, scale = self.mean(x), self.dim, math.sqrt(weight)
-        fade_and_add(self.root, math.sqrt(self.discount), x, y, scale, self.row)
-        fade_and_add(self.squared_root, self.discount, x, 0.0, scale, self.row)
+        _fade(self.root, math.sqrt(self.discount))
+        _fade(self.squared_root, self.discount)
+        rotate_in(self.root, x, y, scale, self.row)
+        rotate_in(self.squared_root, x, 0.0, scale, self.row)
         self.restart(self.reg)
         for i in range(dim):
             LeastSquares.absorb(self, uncounted(self.root[i][:dim]), self.root[i, dim], 1.0)

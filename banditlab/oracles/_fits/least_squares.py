@@ -75,6 +75,13 @@ class LeastSquares(Fit):
         self.estimate[:] = 0.0
         self.is_projected, self.log_det, self.residual = False, 0.0, 0.0
 
+    def restart_with(self, regs: Floats) -> None:
+        """Back to G = diag(regs), for a model that never calls `reset` or `evidence`."""
+        self.restart(1.0)
+        for j in range(self.dim):
+            self.variances[j] = 1.0 / regs[j]
+        self.loosen()
+
     def reset(self) -> None:
         self.restart(self.reg)
         self.loosen()

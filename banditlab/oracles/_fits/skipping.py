@@ -59,6 +59,11 @@ class Skipping(LeastSquares):
     def loosen(self) -> None:
         self.largest_variance = 1.0 / self.reg
 
+    def restart_with(self, regs: Floats) -> None:
+        """The next question finds the eigenvalue anew, or until that is worth it takes the prior's."""
+        LeastSquares.restart_with(self, regs)
+        self.largest_variance, self.tighten_at = 1.0 / regs.min(), 16 * self.dim
+
     def remember(self, arm: int, leverage: float) -> None:
         """Keep the Mx of an arm that was just measured, since it is likely to be played."""
         for i in range(self.dim):

@@ -1,0 +1,144 @@
+"""How well a prior explains the examples. docs/bayesian-ridge.md has the formulas.
+
+The prior is θ ~ N(0, σ²/λ·I) on some of the features, and σ is integrated out. The examples come
+as triangular roots, one for each block of features.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from banditlab._compiler.background import eigh
+from banditlab._compiler.jit import kernel
+from banditlab._core.formulas import TIE
+from banditlab._core.validate import Floats
+from banditlab._kernels.lanes import dot
+from banditlab.oracles._fits.roots import filled_rows, rotate_in
+from banditlab.oracles._fits.vectors import add_share, zero_matrix, zeros
+
+# λ is tried at these powers of ten, times the mean ‖x‖².
+_LEAST_POWER, _STEP, _STEPS = -8.0, 0.25, 40
+_LEAST_LOSS = 1e-12  # as a share of Σy², when a loss is found by subtracting
+
+
+class Verdict(NamedTuple):
+    score: float  # the highest log-evidence
+    reg: float  # the least plausible λ
+    loss: float  # the least penalised loss at that λ
+
+
+class Spectrum(NamedTuple):
+    """At any λ the least penalised loss is unexplained + Σ shares·λ/(values + λ)."""
+
+    values: Floats  # the eigenvalues of Σxxᵀ
+    shares: Floats  # of Σy², along each
+    unexplained: float
+
+
+def spectrum(roots: Floats, unexplained: float) -> Spectrum:
+    """It comes from XXᵀ, which is smaller than XᵀX while there are fewer examples than features."""
+    blocks, size, _ = roots.shape
+    values, shares, count = zeros(blocks * size), zeros(blocks * size), 0
+    for block in range(blocks):
+        rows = filled_rows(roots[block])
+        if len(rows):
+            products = zero_matrix(len(rows), len(rows))
+            for i in range(len(rows)):
+                for j in range(i + 1):
+                    products[i, j] = products[j, i] = dot(rows[i][i:size], rows[j][i:size])
+            found, vectors = eigh(products)
+            for i in range(len(rows)):
+                along = 0.0
+                for j in range(len(rows)):
+                    along += vectors[j, i] * rows[j, size]
+                values[count], shares[count] = max(found[i], 0.0), along**2
+                count += 1
+    return Spectrum(values[:count], shares[:count], unexplained)
+
+
+def judge(found: Spectrum, count: int, unit: float, tune: Floats) -> Verdict:
+    """Too small a λ costs some exploring, and too large a one can leave an arm untried for ever.
+    So it takes the least λ whose evidence is near the best."""
+    scores, losses, best = zeros(_STEPS), zeros(_STEPS), -math.inf
+    for step in range(_STEPS):
+        power = _LEAST_POWER + _STEP * step
+        log_det, losses[step] = _at(found.values, found.shares, unit * 10.0**power)
+        losses[step] += found.unexplained
+        scores[step] = -0.5 * log_det - 0.5 * count * math.log(losses[step])
+        scores[step] -= tune[1] * max(tune[2] - power, 0.0)
+        best = max(best, scores[step])
+    step = 0
+    while scores[step] < best - tune[0] - 1e-6:
+        step += 1
+    return Verdict(best, unit * 10.0 ** (_LEAST_POWER + _STEP * step), losses[step])
+
+
+@kernel
+def _at(values: Floats, shares: Floats, reg: float) -> tuple[float, float]:
+    """ln det(G/λ), and the loss that λ adds. A logarithm is slow, so factors are saved up for one."""
+    log_det, factor, loss = 0.0, 1.0, 0.0
+    for i in range(len(values)):
+        growth = 1.0 + values[i] / reg
+        factor, loss = factor * growth, loss + shares[i] / growth
+        if factor > 1e200:
+            log_det, factor = log_det + math.log(factor), 1.0
+    return log_det + math.log(factor), loss
+
+
+def support(roots: Floats, squares: float, count: int, reg: float) -> Any:
+    """1 for each feature of a forward selection, which goes on while the next one adds more
+    evidence than naming it costs, and takes at most a quarter of them. `squares` is Σy²."""
+    blocks, size, _ = roots.shape
+    dim, loss = blocks * size, squares
+    kept, order, steps = zeros(dim), zeros(dim // 4), zero_matrix(dim // 4, size)
+    pivots, pulls = zeros(dim), zeros(dim)  # G's diagonal and b, less what the kept ones explain
+    for at in range(dim):
+        first, row = at - at % size, roots[at // size, at % size]
+        pivots[at] += reg
+        for j in range(at % size, size if row[at % size] != 0.0 else 0):
+            pivots[first + j] += row[j] ** 2
+            pulls[first + j] += row[j] * row[size]
+    for taken in range(dim // 4):
+        best, highest = -1, math.log(dim / (taken + 1))
+        for j in range(dim):
+            if not kept[j]:
+                pivot = max(pivots[j], reg)
+                left = max(1.0 - pulls[j] / pivot * pulls[j] / loss, _LEAST_LOSS)
+                gain = -0.5 * count * math.log(left) - 0.5 * math.log(pivot / reg)
+                if gain > highest + TIE * count:
+                    best, highest = j, gain
+        if best < 0:
+            break
+        # One step of Cholesky's elimination, in this feature's block.
+        block, own = divmod(best, size)
+        step, length = steps[taken], math.sqrt(max(pivots[best], reg))
+        for i in range(own + 1):
+            if roots[block, i, i] != 0.0:
+                add_share(step, roots[block, i, own] / length, roots[block, i][:size])
+        for earlier in range(taken):
+            if order[earlier] == block:
+                add_share(step, -steps[earlier, own] / length, steps[earlier])
+        along, kept[best], order[taken] = pulls[best] / length, 1.0, block
+        loss = max(loss - along**2, _LEAST_LOSS * squares)
+        for j in range(size):
+            pivots[block * size + j] -= step[j] ** 2
+            pulls[block * size + j] -= step[j] * along
+    return kept
+
+
+def spectrum_on(kept: Floats, roots: Floats, unexplained: float) -> Spectrum:
+    """Of the kept features alone."""
+    blocks, size, _ = roots.shape
+    most = 0
+    for block in range(blocks):
+        own = kept[block * size : (block + 1) * size]
+        most = max(most, int(dot(own, own)))
+    narrow, row = zeros(blocks * most * (most + 1)).reshape(blocks, most, most + 1), zeros(most + 1)
+    for at in range(blocks * size):
+        block, i = divmod(at, size)
+        if roots[block, i, i] != 0.0:
+            x, used = zeros(most), 0
+            for j in range(size):
+                if kept[block * size + j]:
+                    x[used], used = roots[block, i, j], used + 1
+            unexplained += rotate_in(narrow[block], x, roots[block, i, size], 1.0, row)
+    return spectrum(narrow, unexplained)
