@@ -24,6 +24,7 @@ class Problem:
         clicks: Whether every reward is 0 or 1.
         picks: The number of distinct arms in an action. With None, an action is one index.
         reward_offset: A known constant in every reward, so that an arm's mean is it plus x·θ.
+        base_rate: Where every reward is 0 or 1, the share of 1s over all arms.
     """
 
     dim: int
@@ -38,6 +39,7 @@ class Problem:
     clicks: bool = False
     picks: int | None = None
     reward_offset: float = 0.0
+    base_rate: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "dim", whole("dim", self.dim))
@@ -54,8 +56,11 @@ class Problem:
         one_of("link", self.link, ("identity", "logistic"))
         object.__setattr__(self, "clicks", flag("clicks", self.clicks))
         object.__setattr__(self, "reward_offset", number("reward_offset", self.reward_offset))
-        if self.reward_offset and (self.clicks or self.link == "logistic"):
-            raise ValueError("rewards of 0 and 1 have no reward_offset; leave it out")
+        if self.reward_offset and self.link == "logistic":
+            raise ValueError("link='logistic' has no reward_offset; leave it out")
+        if self.base_rate is not None:
+            rate = number("base_rate", self.base_rate, above=0, below=1)
+            object.__setattr__(self, "base_rate", rate)
 
 
 def checked(problem: object) -> Problem:
@@ -105,6 +110,12 @@ def with_facts(problem: Problem, **facts: Any) -> Problem:
     derived = dataclasses.replace(problem, **facts)
     vars(derived).update(vars(problem) | vars(derived))
     return derived
+
+
+def paying_clicks(problem: Problem, noise_std: float = 0.5, *, clicks: bool = True) -> Problem:
+    """For a setting whose rewards take the place of the environment's."""
+    facts: dict[str, Any] = {"reward_offset": 0.0, "base_rate": None}
+    return dataclasses.replace(problem, noise_std=noise_std, clicks=clicks, **facts)
 
 
 def unrotated(problem: Problem) -> Problem:

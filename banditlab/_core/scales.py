@@ -1,8 +1,10 @@
 """Defaults in the problem's own units, so that a change of unit changes no choice."""
 
 import math
+from typing import Any
 
 from banditlab._core.problem import Problem
+from banditlab._core.validate import Floats
 
 # As shares of S·X, the largest mean.
 _NEGLIGIBLE_NOISE, _STAND_IN_NOISE = 1e-8, 1e-4
@@ -14,6 +16,30 @@ def working_noise(problem: Problem) -> float | None:
     if sigma is None or not norm or sigma > _NEGLIGIBLE_NOISE * norm * (length or 0.0):
         return sigma
     return _STAND_IN_NOISE * norm * (length or 1.0)
+
+
+def scales_of(rewards: Floats, feature_size: float) -> dict[str, Any]:
+    """What a table or a log states, given the root mean square of its arms' entries.
+
+    Rewards of two values are clicks in another unit. Of any others, a range would be set by the
+    outliers. So they are centred, and x·θ and the noise may each vary as much as they do.
+    """
+    low, high = float(rewards.min()), float(rewards.max())
+    if ((rewards == low) | (rewards == high)).all():
+        width, rate = high - low or 1.0, float(rewards.mean()) if (low, high) == (0, 1) else None
+        return {
+            "noise_std": width / 2,
+            "theta_norm": width,
+            "reward_offset": low,
+            "base_rate": rate,
+        }
+    shares = (rewards - low) / (high - low)  # whose squares neither overflow nor vanish
+    mean, spread = low + (high - low) * float(shares.mean()), (high - low) * float(shares.std())
+    return {
+        "noise_std": spread,
+        "theta_norm": spread / (feature_size or 1.0),
+        "reward_offset": mean,
+    }
 
 
 def reward_unit(problem: Problem) -> float:

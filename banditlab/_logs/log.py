@@ -11,6 +11,7 @@ import numpy as np
 from banditlab._core.component import Component, Sweep, is_recipe, spell
 from banditlab._core.problem import Problem
 from banditlab._core.remarks import warn
+from banditlab._core.scales import scales_of
 from banditlab._core.validate import Floats, Ints, brief, fits_in_memory, number, whole
 from banditlab._logs import replay_parts
 from banditlab._logs.reading import read_log
@@ -120,15 +121,12 @@ class Log(Component):
             for name, table in {"source": source, "arm_features": arm_features}.items()
             if isinstance(table, str | os.PathLike)
         }
-        low, high = self.reward_range or (rows.rewards.min(), rows.rewards.max())
-        scale = 1.0 if low >= 0 and high <= 1 else float(max(high, 0) - min(low, 0))
         self.problem = Problem(
             rows.dim,
-            noise_std=scale / 2,
-            theta_norm=scale,
             n_arms=rows.n_arms,
             arm_norm=rows.largest_norm,
             horizon=len(rows),
+            **scales_of(rows.rewards, rows.feature_size),
         )
 
     @staticmethod

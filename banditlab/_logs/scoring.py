@@ -12,6 +12,7 @@ import pandas as pd
 
 from banditlab._compiler.instances import is_started
 from banditlab._core.component import is_recipe, spell
+from banditlab._core.problem import Problem
 from banditlab._core.validate import Floats, brief, finite_array
 from banditlab._logs import frozen
 from banditlab._logs.betting import betting_interval
@@ -19,7 +20,7 @@ from banditlab._logs.chances import ROUNDING, read_policy
 from banditlab._logs.doubts import doubts_about
 from banditlab._logs.estimators import EXPORTED, robust_terms
 from banditlab._logs.evidence import Evidence, mean_of
-from banditlab._logs.log import Log
+from banditlab._logs.log import Log, SimulatedLog
 from banditlab._logs.passes import past_only_forecasts
 from banditlab._logs.rows import taken_from
 from banditlab._logs.undo import copy_of
@@ -43,8 +44,7 @@ def score(
     seed: int,
 ) -> Scores:
     rows, reach = log._rows, NormalDist().inv_cdf((1 + level) / 2)
-    problem = dataclasses.replace(log.problem, horizon=len(log))
-    forecasts = past_only_forecasts(rows, oracle, problem, seed)
+    forecasts = past_only_forecasts(rows, oracle, _for_reward_model(log, oracle), seed)
     if log.reward_range:  # a forecast outside it could only add to the variance
         forecasts.clip(*log.reward_range, out=forecasts)
     predicted = forecasts[np.arange(len(log)), rows.actions]
@@ -73,6 +73,13 @@ def score(
         figures[label]["warned"] = bool(doubts[label])
     table = pd.DataFrame.from_dict(figures, orient="index").rename_axis("policy")
     return Scores(table.assign(baseline=baseline or "the log", level=level), doubts)
+
+
+def _for_reward_model(log: Log, oracle: Any) -> Problem:
+    """A prior that is left to the problem starts at a real log's mean, or `dm` would lean to 0."""
+    is_centred = not isinstance(log, SimulatedLog) and getattr(oracle, "reg", "auto") == "auto"
+    offset = log._rows.rewards.mean() if is_centred else log.problem.reward_offset
+    return dataclasses.replace(log.problem, horizon=len(log), reward_offset=offset)
 
 
 def _figures(

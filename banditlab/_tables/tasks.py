@@ -23,7 +23,7 @@ class Encoded:
     arm_names: tuple[str, ...]  # empty for regression
     outline: str  # what was read, for the user to check
     remarks: tuple[str, ...]  # what was warned of
-    reward_scale: float | None = None  # None unless the table gives the rewards themselves
+    has_rewards: bool = False  # the table gives them itself, and not a class
 
     @property
     def summary(self) -> str:
@@ -47,15 +47,14 @@ def read_bandit(
     if one_of("closed", closed, ("right", "left")) == "left" and bins is None:
         raise ValueError("closed= says which edge a bin includes; give bins= too")
     with load(source, target if rewards is None else rewards, **reading) as table:
-        findings, scale = table.findings, None
-        if rewards is not None or len(table.y) > 1:
+        findings, has_rewards = table.findings, rewards is not None or len(table.y) > 1
+        if has_rewards:
             if target is not None or bins is not None:
                 raise ValueError("the rewards already give the arms; leave out target= and bins=")
             if rewards is not None and table.y:
                 raise ValueError("the rewards of an (X, y) pair are y; leave out rewards=")
             outputs = table.y or list(table.find_all("rewards", rewards).values())
             found = findings.attempt(lambda: _from_rewards(outputs, masks, findings))
-            scale = _reward_scale(found[1], findings.remarks) if found else None
         elif masks:
             raise ValueError("missing_rewards= is for a reward column for each arm; give rewards=")
         else:
@@ -68,7 +67,7 @@ def read_bandit(
         matrix, made = encode(inputs, kept, findings, standardise=True)
     shown = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
     outline = f"{_rows_read(table, kept)}; {made}\n{len(names)} arms: {shown}"
-    return Encoded(matrix, outcomes, tuple(names), outline, tuple(findings.remarks), scale)
+    return Encoded(matrix, outcomes, tuple(names), outline, tuple(findings.remarks), has_rewards)
 
 
 def read_regression(
@@ -135,21 +134,6 @@ def _from_rewards(columns: list[Column], masks: bool, findings: Findings) -> Out
         fix = "choose other columns" if gaps.all() else "pass missing_rewards='mask'"
         raise ValueError(f"every row lacks a reward; {fix}")
     return kept, rewards[kept], [column.name or str(column) for column in columns]
-
-
-def _reward_scale(rewards: Floats, remarks: list[str]) -> float:
-    """The width of the rewards' range, with 0 in it, since an untried arm is predicted to pay 0."""
-    low, high = np.nanmin(rewards), np.nanmax(rewards)
-    scale, span = float(max(high, 0) - min(low, 0)), f"rewards run from {low:g} to {high:g}"
-    if low < 0 or high > 1:
-        remarks.append(
-            f"{span}, so the table states σ = {scale / 2:g} and S = {scale:g}; "
-            "a setting in the rewards' unit, such as LinUCB's alpha, is yours to scale"
-        )
-        return scale
-    if 0 < high < 0.1:
-        remarks.append(f"{span}, but σ = 0.5 and S = 1 suit 0 to 1; use a smaller unit")
-    return 1.0
 
 
 def _from_numbers(target: Column) -> tuple[Bools, Floats]:

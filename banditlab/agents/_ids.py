@@ -15,13 +15,17 @@ from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._fits.fit import products
 from banditlab.oracles._fits.vectors import add_share, zeros
 
+_LEAST_SHARE = 1e-3
+
 
 @compiled
 @dataclass(frozen=True, repr=False, kw_only=True)
 class IDS(RidgeAgent):
     """Draws from the p that minimises (p·Δ)²/(p·I): the squared gap for each unit of information.
 
-    The frequentist form of Kirschner and Krause (2018), on OFUL's tight intervals.
+    The frequentist form of Kirschner and Krause (2018), on OFUL's tight intervals. Where the noise
+    varies, it weights a reward of level ρ by σ²/ρ², and expects that much more of a quiet arm. It
+    is told the `noise_levels` of a round's arms, if the environment shows them, and else takes σ.
 
     Args:
         gap: Δ. "value" is the highest upper bound less the arm's lower bound. "difference" is the
@@ -42,19 +46,40 @@ class IDS(RidgeAgent):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._by_difference, self._is_directed = self.gap == "difference", self.gain == "directed"
+        self._usual_level = problem.noise_std or 0.0  # the problem's, which levels come in
         return super().start(problem, seed)
 
-    def probabilities(self, arms: Floats, mask: Bools) -> Any:
+    def learn(
+        self, x: Floats, reward: float, arm: int | None = None, noise_std: float = math.nan
+    ) -> None:
+        self.model.learn(x, reward, self._weight(noise_std))
+
+    def _weight(self, level: float) -> float:
+        """σ²/ρ². A level is never taken for less than a small share of σ, which is safe."""
+        if not (self._usual_level > 0.0 and level >= 0.0):
+            return 1.0
+        return 1.0 / max(level / self._usual_level, _LEAST_SHARE) ** 2
+
+    def probabilities(self, arms: Floats, mask: Bools, noise_levels: Any = None) -> Any:
         """If several arms have the highest upper bound, each is the target in equal share."""
-        upper, widths = self.model.predict(arms), self.model.width(arms)
+        upper, widths = self.model._means(arms), self.model.width(arms)
         add_share(upper, self._ellipsoid.radius(arms), widths)
         targets, chances = shares_of_best(as_floats(upper), mask), zeros(len(arms))
-        gaps = self._gaps(arms, mask, upper, widths)
+        gaps, weights = self._gaps(arms, mask, upper, widths), zeros(len(arms))
+        weights[:] = 1.0
+        if noise_levels is not None:
+            self._weigh(as_floats(noise_levels), weights)
         for target in range(len(arms)):
             if targets[target] > 0.0:
-                gains = self._gains(arms, widths, target)
+                gains = self._gains(arms, widths, weights, target)
                 add_best_mixture(chances, targets[target], gaps, gains, as_flags(mask))
         return chances
+
+    def _weigh(self, levels: Floats, weights: Floats) -> None:
+        if levels.shape != weights.shape:
+            raise ValueError("noise_levels must have one level for each arm")
+        for arm in range(len(levels)):
+            weights[arm] = self._weight(levels[arm])
 
     def _gaps(self, arms: Floats, mask: Bools, upper: Floats, widths: Floats) -> Any:
         """Δ̄, or the highest upper bound less each arm's lower bound."""
@@ -67,21 +92,21 @@ class IDS(RidgeAgent):
                 gaps[arm] = highest - upper[arm] + 2 * radius * widths[arm]
         return gaps
 
-    def _gains(self, arms: Floats, widths: Floats, target: int) -> Any:
-        """ln(1 + w), unless they are directed."""
+    def _gains(self, arms: Floats, widths: Floats, weights: Floats, target: int) -> Any:
+        """ln(1 + w) for the weighted w, unless they are directed."""
         if self._is_directed and widths[target] > 0.0:
-            return self._gains_about(target, arms, widths)
+            return self._gains_about(target, arms, widths, weights)
         gains = empty(len(arms))
         for arm in range(len(arms)):
-            gains[arm] = math.log1p(widths[arm] ** 2)
+            gains[arm] = math.log1p(weights[arm] * widths[arm] ** 2)
         return gains
 
-    def _gains_about(self, target: int, arms: Floats, widths: Floats) -> Any:
+    def _gains_about(self, target: int, arms: Floats, widths: Floats, weights: Floats) -> Any:
         """ln((1 + w)/(1 + w − s)), where s is the part of w that lies along the target."""
         cross, gains = products(arms, self.model.solve(arms[target])), empty(len(arms))
         for arm in range(len(arms)):
-            w = widths[arm] ** 2
-            s = min((cross[arm] / widths[target]) ** 2, w)
+            w = weights[arm] * widths[arm] ** 2
+            s = min(weights[arm] * (cross[arm] / widths[target]) ** 2, w)
             gains[arm] = math.log1p(s / (1.0 + (w - s)))
         return gains
 

@@ -16,7 +16,6 @@ from banditlab._compiler.derived import functions_from, underived
 from banditlab._compiler.faces import extend
 from banditlab._compiler.instances import class_of
 from banditlab._compiler.interpreter import is_python, python
-from banditlab._compiler.routines import is_ours
 from banditlab._core.signals import Board, Signal, signals_like
 from banditlab._core.validate import Floats, suggest
 
@@ -96,7 +95,7 @@ def _further(function: Any, method: str) -> tuple[Parameter, ...]:
     count, offered = _USUAL[method]
     parameters = list(inspect.signature(function).parameters.values())[1 + count :]
     named = (one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD))
-    return () if is_ours(function) else tuple(one for one in named if one.name not in offered)
+    return tuple(one for one in named if one.name not in offered)
 
 
 def _heard(cls: type, signals: tuple[Signal, ...]) -> tuple[Signal, ...]:

@@ -158,7 +158,12 @@ class OFULf(OFUL):
         theta_norm: float | None = None,
     ) -> None:
         super().__init__(
-            Forward(reg), delta=delta, radius=radius, set_reg=set_reg, noise_std=noise_std, theta_norm=theta_norm
+            Forward(reg),
+            delta=delta,
+            radius=radius,
+            set_reg=set_reg,
+            noise_std=noise_std,
+            theta_norm=theta_norm,
         )
 
     @property

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from banditlab._compiler.classes import compiled
-from banditlab._core.problem import Problem
+from banditlab._core.problem import Problem, with_facts
 from banditlab._core.scales import matched_reg, working_noise
 from banditlab._core.validate import Bools, Floats, fits_in_memory, number, whole
 from banditlab._kernels.dice import Dice, uniform
@@ -14,6 +14,7 @@ from banditlab.agents._choice import pick_by_chance, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.agents._supplied import plays_the_best
 from banditlab.oracles._fits.vectors import add_share, zeros
+from banditlab.oracles._ridge import Ridge
 
 _CHANCE_OF_FULL_RADIUS = 1e-6
 
@@ -47,8 +48,11 @@ class RandUCB(RidgeAgent):
         number("spread", self.spread, above=0)
         super().__post_init__()
 
-    def _reg_on(self, problem: Problem) -> Any:
-        return self.reg or matched_reg(problem, working_noise(problem), 1e-4)
+    def _new_model(self, problem: Problem, seed: int) -> Any:
+        if self.reg is not None:
+            return super()._new_model(problem, seed)
+        sigma = working_noise(problem)
+        return Ridge(matched_reg(problem, sigma, 1e-4)).start(with_facts(problem, noise_std=sigma))
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._levels = np.linspace(0, 1, int(self.points))

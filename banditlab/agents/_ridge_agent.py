@@ -26,14 +26,14 @@ class RidgeAgent(InformedAgent):
         number("delta", self.delta, above=0, below=1)
         super().__post_init__()
 
-    def _reg_on(self, problem: Problem) -> Any:
-        return self.reg or "auto"
+    def _new_model(self, problem: Problem, seed: int) -> Any:
+        return Ridge(self.reg or "auto").start(problem, seed)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._problem = self._believed(problem)
         for fact in ("noise_std", "theta_norm"):
             stated(self._problem, fact)
-        self.model: Any = Ridge(self._reg_on(self._problem)).start(self._problem, seed)
+        self.model = self._new_model(self._problem, seed)
         self._ellipsoid = TightEllipsoid(self.model, self._problem, self.delta)
         return self
 

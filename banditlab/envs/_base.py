@@ -10,7 +10,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from banditlab._core.component import Component, origin, swept_in, with_origin, with_swept
 from banditlab._core.problem import Layout, Problem
-from banditlab._core.signals import Board, Signal
+from banditlab._core.signals import Board, Signal, signals_like
 from banditlab._core.validate import Floats, whole
 from banditlab.envs._actions import action_of, as_played, space_of
 from banditlab.envs._block import Block, block_length
@@ -28,10 +28,10 @@ class Stream(Protocol):
 class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
     """The observation is the (K, d) action set, and the action an index into it.
 
-    `info["action_mask"]` goes with the observation beside it. The rest of a step's `info` is about
-    the round just played: `arm`, `regret`, and, if the means are known, `means` and
-    `pseudo_regret`; and `noise_std`, if it varies. An unavailable arm is played as the worst
-    available one.
+    `info["action_mask"]` goes with the observation beside it, as do `noise_levels` if they vary.
+    The rest of a step's `info` is about the round just played: `arm`, `regret`, and, if the means
+    are known, `means` and `pseudo_regret`; and `noise_std`, if it varies. An unavailable arm is
+    played as the worst available one.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": []}  # type: ignore[misc]
@@ -39,7 +39,7 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
     well_specified = False
 
     _games: ClassVar[tuple[str, ...]] = ("bandit",)
-    _signals: tuple[Signal, ...] = ()
+    _levels_shown = 0  # K, if the arms' noise levels vary
     _rounds: Stream | None = None  # while an episode is running
     _not_state = (  # what playing it changes, and a run ignores
         *Component._not_state,
@@ -65,6 +65,14 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
         return "blocks" if is_ours else "steps"
 
     @property
+    def _signals(self) -> tuple[Signal, ...]:
+        return signals_like(self._shown(), {})
+
+    def _shown(self) -> dict[str, Any]:
+        """An example of each of its own signals."""
+        return {"noise_levels": np.zeros(self._levels_shown)} if self._levels_shown else {}
+
+    @property
     def _horizon(self) -> int:
         return self.problem.horizon or 0
 
@@ -79,7 +87,7 @@ class BlockEnv(Component, gymnasium.Env[Floats, Any], ABC):
 
     def _new_dealer(self, layout: Layout, seed: int, board: Board, *, compiled: bool) -> Any:
         cls = DEALERS[action_of(self)]
-        return (as_compiled(cls) if compiled else cls)(layout, 1)
+        return (as_compiled(cls) if compiled else cls)(layout, 1, board.values, self._levels_shown)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -36,8 +36,10 @@ class Dealer:
     _mean_of: Any
     _level_of: Any
 
-    def __init__(self, layout: Layout, picks: int) -> None:
+    def __init__(self, layout: Layout, picks: int, signals: Floats, levels_shown: int) -> None:
+        """The first so many of the signals are the arms' noise levels."""
         self.stage, self.picks = stage_of(layout), picks
+        self.signals, self.levels_shown = signals, levels_shown
         self.first = self.row = 0  # the block's first round, and the row that is on offer
         Dealer.load(self, *_NOTHING)
 
@@ -61,6 +63,8 @@ class Dealer:
     def offer(self, row: int) -> Any:
         """The arms and the mask."""
         self.row = row
+        for arm in range(self.levels_shown):
+            self.signals[arm] = self._level_at(arm)
         return self._own_arms(), self._mask()
 
     def answer(self, action: Any) -> Outcome:

@@ -7,7 +7,7 @@ import numpy as np
 
 from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import logistic
-from banditlab._core.problem import Problem
+from banditlab._core.problem import Problem, paying_clicks
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Floats
 from banditlab.envs._linear import Linear
@@ -40,7 +40,7 @@ class Duel(Setting):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._rng = make_rng(seed, "duels")
-        self.problem = dataclasses.replace(problem, noise_std=0.5, clicks=True, reward_offset=0.0)
+        self.problem = paying_clicks(problem)
         return self
 
     def reward(self, mean: Floats) -> Floats:

@@ -139,6 +139,7 @@ class Linear(BlockEnv):
             click_slope=slope,
             is_logistic=link == "logistic",
         )
+        self._levels_shown = law.n_arms * callable(noise_std)
         bounded = self._theta_law.is_bounded and (law.own is not None or not callable(noise_std))
         self.well_specified = (
             noise in ("gaussian", "uniform", "bernoulli") and ripple == 0 and bounded

@@ -104,7 +104,7 @@ class _AsEnvironment(InPython, BlockEnv, metaclass=_Built):
         return try_out(*self._unstacked(), below)
 
     @property
-    def _signals(self) -> tuple[Signal, ...]:  # type: ignore[override]
+    def _signals(self) -> tuple[Signal, ...]:
         return self._trial.signals
 
     def _unstacked(self) -> tuple[BlockEnv, list[Any]]:
@@ -155,7 +155,7 @@ class _AsEnvironment(InPython, BlockEnv, metaclass=_Built):
         problem = trial.problem
         is_restated = problem.noise_std != base.problem.noise_std
         facts = problem.dim, or_nan(problem.noise_std if is_restated else None)
-        return cls(layout, problem.picks or 1, settings, board.values, facts)
+        return cls(layout, problem.picks or 1, settings, board.values, (*facts, base._levels_shown))
 
     def _move_on(self, *, is_over: bool) -> None:
         """No setting is asked about a round that will not be played. The next `offer` changes

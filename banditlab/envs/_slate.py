@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from banditlab._compiler.classes import compiled
-from banditlab._core.problem import Problem
+from banditlab._core.problem import Problem, paying_clicks
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats, Ints, number, one_of, vector, whole
 from banditlab.envs._linear import Linear
@@ -64,7 +64,7 @@ class Slate(Setting):
 class _Cascade(Slate):
     def start(self, problem: Problem, seed: int = 0) -> Any:
         self._rng = make_rng(seed, "clicks")
-        self.problem = dataclasses.replace(problem, noise_std=0.5, clicks=True, reward_offset=0.0)
+        self.problem = paying_clicks(problem)
         return self
 
     def benchmark(self, means: Floats, mask: Bools) -> float:
@@ -101,7 +101,7 @@ class _Choice(Slate):
         )
         number("each of revenues", self.revenues.min(initial=0.0), at_least=0)
         self._rng, most = make_rng(seed, "choices"), self.revenues.max(initial=0.0)
-        self.problem = dataclasses.replace(problem, noise_std=most / 2, clicks=not are_own, reward_offset=0.0)
+        self.problem = paying_clicks(problem, most / 2, clicks=not are_own)
         return self
 
     def benchmark(self, means: Floats, mask: Bools) -> float:

@@ -85,9 +85,10 @@ class Stack:
     def __init__(
         self, layout: Layout, picks: int, settings: list[Any], signals: Floats, facts: Any
     ) -> None:
-        super().__init__(layout, picks)  # type: ignore[call-arg]
-        self.signals, self.benchmark, self.count = signals, 0.0, len(settings)
-        self.width, self.level = facts  # of the arms as the agent sees them, and of the noise
+        # Of the arms as the agent sees them; of the noise, if it is restated; and of the signals.
+        self.width, self.level, levels_shown = facts
+        super().__init__(layout, picks, signals, levels_shown)  # type: ignore[call-arg]
+        self.benchmark, self.count = 0.0, len(settings)
         for at, setting in enumerate(settings):
             own = {
                 "setting": setting,
@@ -141,6 +142,8 @@ class _Writer:
         if (call := self._outermost("benchmark")) is None and self._having("means"):
             call = "self._best(means, mask)"
         yield f"self.benchmark = float({call or 'row_of(self.benchmarks, row)'})"
+        yield "for arm in range(self.levels_shown):"
+        yield "    self.signals[arm] = self._level_at(arm) if math.isnan(self.level) else self.level"
         yield from self._posts(shown=True)
         yield f"return arms_{self._top}, mask"
 

@@ -1,6 +1,7 @@
 """A table as a bandit, or as a stream for online regression."""
 
 import inspect
+import math
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from banditlab._core.component import Component, Sweep
 from banditlab._core.problem import Layout, Problem
+from banditlab._core.scales import scales_of
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Ints, fits_in_memory, flag, whole
 from banditlab._tables import Encoded, check_source, load, read_bandit, read_regression
@@ -66,9 +68,9 @@ class FromTable(Component):
 class Table(FromTable, BlockEnv):
     """A labelled table as a bandit: a row a round, an arm a class, reward 1 for the right class.
 
-    Each arm has its own block of the row's features. It states σ = 0.5 and S = 1, both scaled up
-    for rewards that leave [0, 1], and promises no coverage. docs/tables.md has the formats and the
-    encoding.
+    Each arm has its own block of the row's features. It states σ = 0.5 and S = 1, or takes them
+    and an offset from its `rewards`, and promises no coverage. docs/tables.md has the formats and
+    the encoding.
 
     Args:
         source: A file, a DataFrame or an (X, y) pair, whose y holds classes or a reward per arm.
@@ -107,19 +109,19 @@ class Table(FromTable, BlockEnv):
         render_mode: None = None,
     ) -> None:
         data = self._read(read_bandit, source)
-        self._resample, self._knows_means = flag("resample", resample), data.reward_scale is None
-        scale = data.reward_scale or 1.0
+        self._resample, self._knows_means = flag("resample", resample), not data.has_rewards
         width, n_arms = data.features.shape[1], data.outcomes.shape[1]
         fits_in_memory("one round", 8 * n_arms**2 * width, fix="use fewer features or classes")
         fix = None if resample else "lower it, or pass resample=True"
+        norms = np.linalg.norm(data.features, axis=1)
+        feature_size = math.sqrt(np.square(norms).mean() / (n_arms * width))
         problem = Problem(
             n_arms * width,
-            noise_std=scale / 2,
-            theta_norm=scale,
             n_arms=n_arms,
-            arm_norm=float(np.linalg.norm(data.features, axis=1).max()),
+            arm_norm=float(norms.max()),
             horizon=self._checked_horizon(horizon, fix=fix),
             clicks=self._knows_means,
+            **scales_of(data.outcomes[~np.isnan(data.outcomes)], feature_size),
         )
         super().__init__(problem, float(np.abs(data.features).max()), render_mode)
 
@@ -140,7 +142,7 @@ class Table(FromTable, BlockEnv):
 
     def _identity(self) -> dict[str, Any]:
         reading = {"resample": self._resample, "means": self._knows_means}
-        return super()._identity() | reading | {"scale": self.problem.theta_norm}
+        return super()._identity() | reading
 
     def _stream(self, seed: int, picks: int = 1) -> "_Rows":
         if picks > 1 and (~np.isnan(self._data.outcomes)).sum(axis=1).min() < picks:

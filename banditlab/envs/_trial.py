@@ -84,7 +84,7 @@ def _try_out(base: BlockEnv, settings: list[Any]) -> Trial:
     block = stream.draw(1)
     _check_order(settings, layers, has_theta=block.thetas is not None)
     dealer = stack_class(action, layers)(
-        stream.layout, problem.picks or 1, settings, np.empty(0), (0, np.nan)
+        stream.layout, problem.picks or 1, settings, np.empty(0), (0, np.nan, 0)
     )
     deal(dealer, block, 0)
     arms, mask = dealer.offer(0)
@@ -98,7 +98,7 @@ def _try_out(base: BlockEnv, settings: list[Any]) -> Trial:
             f"of {_name(told[0])} are only feedback; leave out one or the other"
         )
     problem = _in_dimension(problem, arms.shape[1])
-    signals, owners = _signals(settings)
+    signals, owners = _signals(base, settings)
     layers = tuple(
         layer._replace(signals=tuple(s for s in signals if owners[s.name] is one), keeps_arms=keeps)
         for layer, one, keeps in zip(layers, settings, keeps_arms, strict=True)
@@ -139,10 +139,10 @@ def _check_order(settings: list[Any], layers: tuple[Layer, ...], *, has_theta: b
                 raise ValueError(f"{_name(setting)} ignores what {_name(inner)} pays; {swap}")
 
 
-def _signals(settings: list[Any]) -> tuple[tuple[Signal, ...], dict[str, Any]]:
+def _signals(base: BlockEnv, settings: list[Any]) -> tuple[tuple[Signal, ...], dict[str, Any]]:
     """With the setting that holds each, by name."""
-    examples: dict[str, dict[str, Any]] = {"shows": {}, "reveals": {}}
-    owners: dict[str, Any] = {}
+    examples: dict[str, dict[str, Any]] = {"shows": base._shown(), "reveals": {}}
+    owners: dict[str, Any] = dict.fromkeys(base._shown(), base)
     for setting in settings:
         for kind, found in examples.items():
             names = getattr(setting, kind)

@@ -4,8 +4,6 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, layout_of, unrotated
@@ -21,7 +19,7 @@ from banditlab.oracles._queries import RidgeForecasts
 
 _GROWTH = 1.15
 _LEAST_SPARSE_DIM = 8
-TUNE = [1.0, 0.0, 0.0, 2.0, 30.0, 3.0, 0.0, 0.0]
+_SPARSE_MARGIN = 2.0  # in log-evidence, beyond the cost of naming the features
 
 
 @compiled
@@ -37,6 +35,7 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
         sparse: Also try a few of the features alone, and shrink the others if that explains more.
 
     Example:
+        >>> import numpy as np
         >>> import banditlab as bl
         >>> rng = np.random.default_rng(0)
         >>> x, noise = rng.standard_normal((5000, 3)), rng.standard_normal(5000)
@@ -63,7 +62,6 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
         # While every target is 0, so is every forecast, and any σ ranks the arms alike.
         self.noise_std = self.reg = 1.0
         self.n_examples, self._due, self._trace, self._squares = 0, 0.0, 0.0, 0.0
-        self._tune = np.array(TUNE)
         return self
 
     def learn(self, x: Any, y: Any, weight: Any = 1.0) -> None:
@@ -87,23 +85,26 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
     def _learn_prior(self) -> Any:
         """Sets σ and λ, and returns each feature's regulariser."""
         roots, unexplained, count = self._seen.roots, self._seen.unexplained, self.n_examples
-        unit, regs, tune = self._trace / count, zeros(self.dim), self._tune
-        self.reg = unit
+        self.reg = unit = self._trace / count
+        dim, regs = self.dim, zeros(self.dim)
+        regs[:] = unit
         if self._squares == 0.0:
-            regs[:] = unit
             return regs
-        verdict = judge(spectrum(roots, unexplained), count, unit, tune)
+        verdict = judge(spectrum(roots, unexplained), count, unit)
         regs[:] = verdict.reg
-        if self.sparse and self.dim >= _LEAST_SPARSE_DIM:
-            kept = support(roots, self._squares, count, unit / self.dim)
+        if self.sparse and dim >= _LEAST_SPARSE_DIM:
+            kept = support(roots, self._squares, count, unit / dim)
             size = dot(kept, kept)
             if size > 0:
-                few = judge(spectrum_on(kept, roots, unexplained), count, unit * size / self.dim, tune)
-                if few.score - size * math.log(math.e * self.dim / size) > verdict.score + tune[3]:
-                    verdict, shrunk = few, unit * (tune[4] + tune[5] * count / self.dim)
-                    for j in range(self.dim):
-                        regs[j] = few.reg if kept[j] else shrunk
-        self.reg, self.noise_std = verdict.reg, math.sqrt(verdict.loss / count * (1 + tune[6] / count**tune[7]))
+                few = judge(spectrum_on(kept, roots, unexplained), count, unit * size / dim)
+                naming = size * math.log(math.e * dim / size)
+                if few.score - naming > verdict.score + _SPARSE_MARGIN:
+                    # The others keep about a quarter of their weight, and so can still show it.
+                    verdict, strong = few, unit * (30.0 + 3.0 * count / dim)
+                    for j in range(dim):
+                        regs[j] = few.reg if kept[j] else strong
+        # A σ from few examples may well be too small, and then too little would be explored.
+        self.reg, self.noise_std = verdict.reg, math.sqrt(verdict.loss * (count + 4.0)) / count
         return regs
 
     def _rebuild(self, regs: Floats) -> None:

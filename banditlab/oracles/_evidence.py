@@ -17,6 +17,8 @@ from banditlab.oracles._fits.vectors import add_share, zero_matrix, zeros
 
 # λ is tried at these powers of ten, times the mean ‖x‖².
 _LEAST_POWER, _STEP, _STEPS = -8.0, 0.25, 40
+_COST_OF_A_DECADE = 0.5  # in log-evidence, below the mean ‖x‖²: few problems are nearly noiseless
+_PLAUSIBLE = 1.0 + 1e-6  # within this of the best log-evidence; the extra settles exact ties
 _LEAST_LOSS = 1e-12  # as a share of Σy², when a loss is found by subtracting
 
 
@@ -55,7 +57,7 @@ def spectrum(roots: Floats, unexplained: float) -> Spectrum:
     return Spectrum(values[:count], shares[:count], unexplained)
 
 
-def judge(found: Spectrum, count: int, unit: float, tune: Floats) -> Verdict:
+def judge(found: Spectrum, count: int, unit: float) -> Verdict:
     """Too small a λ costs some exploring, and too large a one can leave an arm untried for ever.
     So it takes the least λ whose evidence is near the best."""
     scores, losses, best = zeros(_STEPS), zeros(_STEPS), -math.inf
@@ -64,10 +66,10 @@ def judge(found: Spectrum, count: int, unit: float, tune: Floats) -> Verdict:
         log_det, losses[step] = _at(found.values, found.shares, unit * 10.0**power)
         losses[step] += found.unexplained
         scores[step] = -0.5 * log_det - 0.5 * count * math.log(losses[step])
-        scores[step] -= tune[1] * max(tune[2] - power, 0.0)
+        scores[step] -= _COST_OF_A_DECADE * max(-power, 0.0)
         best = max(best, scores[step])
     step = 0
-    while scores[step] < best - tune[0] - 1e-6:
+    while scores[step] < best - _PLAUSIBLE:
         step += 1
     return Verdict(best, unit * 10.0 ** (_LEAST_POWER + _STEP * step), losses[step])
 

@@ -22,6 +22,7 @@ from banditlab.oracles._oracle import (
     check_upper,
     checked,
     learn_each,
+    raised,
     scaled_widths,
 )
 
@@ -35,8 +36,9 @@ class Logistic(GaussianBelief, Oracle):
     `sample` draws from Laplace's approximation N(θ̂, G⁻¹).
 
     Args:
-        reg: λ, above 0. "auto" is d/S² if the problem's link is logistic. Elsewhere S says nothing
-            of the logits, and it is (2σ/S)²: 1 on a table of classes.
+        reg: λ, above 0. "auto" is d/S² if the problem's link is logistic. On a table or a log,
+            whose S says nothing of logits, it is 1, or more for rare clicks, and forecasts start
+            at the problem's `base_rate`.
         exact: Minimise the penalised loss anew after each reward, in O(nd²) for n distinct arms
             played. By default it makes one pass, in O(d²) a round.
 
@@ -61,21 +63,21 @@ class Logistic(GaussianBelief, Oracle):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         """A model that has learnt nothing yet."""
-        reg = _auto_reg(problem) if self.reg == "auto" else float(self.reg)
+        reg, self._base = _auto_prior(problem) if self.reg == "auto" else (float(self.reg), 0.0)
         object.__setattr__(self, "reg", reg)
         self.dim, self.noise_std = problem.dim, 1.0  # G holds the rewards' variance already
         if self.exact:
             self._fit = LeastSquares(self.dim, reg)
-            self._learner: Any = Exact(self._fit, self.dim, reg)
+            self._learner: Any = Exact(self._fit, self.dim, reg, self._base)
         else:
             self._fit = new_fit(self.dim, reg, 1.0, None, layout_of(problem))
-            self._learner = OnePass(self._fit)
+            self._learner = OnePass(self._fit, self._base)
         return self
 
     def predict(self, x: Any) -> Any:
         """The probability of a reward."""
         if x.ndim == 1:
-            return probability_of(self._fit.mean(checked(x, self.dim)))
+            return probability_of(self._base + self._fit.mean(checked(x, self.dim)))
         values = self._logits(x)
         for arm in range(len(values)):
             values[arm] = probability_of(values[arm])
@@ -114,7 +116,7 @@ class Logistic(GaussianBelief, Oracle):
     _upper = upper
 
     def _logits(self, arms: Floats) -> Any:
-        return self._fit.means(checked(arms, self.dim))
+        return raised(self._fit.means(checked(arms, self.dim)), self._base)
 
     @property
     def coef(self) -> Any:
@@ -126,11 +128,15 @@ class Logistic(GaussianBelief, Oracle):
         return super()._cannot_serve() | (set() if self._is_as_built() else {"interval"})
 
 
-def _auto_reg(problem: Problem) -> float:
-    """A linear fit's S is a share of the rewards' range, and that share suits each logit's weight."""
+def _auto_prior(problem: Problem) -> tuple[float, float]:
+    """λ, and the logit at θ = 0."""
     if problem.link == "logistic":
-        return matched_reg(problem, 1.0, problem.dim)
-    return matched_reg(problem, reward_unit(problem), 1.0)
+        return matched_reg(problem, 1.0, problem.dim), 0.0
+    reg, rate = matched_reg(problem, reward_unit(problem), 1.0), problem.base_rate
+    if rate is None:
+        return reg, 0.0
+    # With less than a click to a round's arms, the few that there are would be overfitted.
+    return reg / min(1.0, rate * (problem.n_arms or math.inf)), math.log(rate / (1 - rate))
 
 
 def _check_reward(y: float) -> None:

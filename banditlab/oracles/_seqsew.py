@@ -97,7 +97,9 @@ class SeqSEW(Oracle):
         rng = make_rng(seed, "oracle")
         self._posteriors = [self._new_posterior(problem, eta, rng) for eta in self._etas()]
         self._is_hedged, self._lead = len(self._posteriors) == 2, 0.0
-        self._shares = np.array([PRACTICAL_PRIOR, 1 - PRACTICAL_PRIOR] if self._is_hedged else [1.0])
+        self._shares = np.array(
+            [PRACTICAL_PRIOR, 1 - PRACTICAL_PRIOR] if self._is_hedged else [1.0]
+        )
         return self
 
     def predict(self, x: Any) -> Any:
@@ -192,7 +194,9 @@ class SeqSEW(Oracle):
         if self._is_doubling:
             cost = sparsity_cost(self._sparsity, self._l1_norm, self._theta_unit)
             size, trace = self._largest_target / self._unit, self._scaled_trace()
-            return hedging + self._unit**2 * doubling_seqsew_regret(self._sparsity, cost, size, trace)
+            return hedging + self._unit**2 * doubling_seqsew_regret(
+                self._sparsity, cost, size, trace
+            )
         cost = sparsity_cost(self._sparsity, self._l1_norm, self._tau)
         return hedging + adaptive_seqsew_regret(cost, self._squared_limit, self._tau, self._trace)
 

@@ -48,7 +48,7 @@ class _BelowLimit(ConfidenceSet):
     def learn(self, x: Floats, reward: float) -> None:
         # MacKay's approximation to the probability that Laplace's posterior predicts.
         spread = math.sqrt(1.0 + math.pi / 8 * self.model.width(lent(x)) ** 2)
-        forecast = dot(x, self.model.coef) / spread
+        forecast = (self.model._base + dot(x, self.model.coef)) / spread
         self.model.learn(lent(x), reward)
         self.set.add(as_floats(x), reward, 1.0)
         self.forecast_loss += log_loss(forecast, reward)

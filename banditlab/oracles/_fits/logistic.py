@@ -47,13 +47,13 @@ def residual_and_slope(logit: float, y: float) -> tuple[float, float]:
 class OnePass:
     """Each reward's loss is minimised exactly, against a quadratic that stands for the earlier."""
 
-    def __init__(self, fit: Any) -> None:
-        self.fit = fit
+    def __init__(self, fit: Any, base: float) -> None:
+        self.fit, self.base = fit, base  # the logit at θ = 0
 
     def add(self, x: Floats, y: float, weight: float) -> None:
-        logit = _new_logit(self.fit.mean(x), weight * self.fit.leverage(x), y)
+        logit = _new_logit(self.base + self.fit.mean(x), weight * self.fit.leverage(x), y)
         residual, slope = residual_and_slope(logit, y)
-        self.fit.absorb(x, logit + residual / slope, weight * slope)
+        self.fit.absorb(x, logit - self.base + residual / slope, weight * slope)
 
     def settle(self) -> None:
         pass
@@ -77,8 +77,8 @@ def _new_logit(m: float, w: float, y: float) -> float:
 class Tally:
     """The history, with a row for each distinct x, and ℒ(θ) = Σ ln(1 + exp(θ·x)) − yθ·x."""
 
-    def __init__(self, dim: int) -> None:
-        self.dim, self.size = dim, 0
+    def __init__(self, dim: int, base: float = 0.0) -> None:
+        self.dim, self.size, self.base = dim, 0, base
         self.rows = np.zeros((16, dim + 2))  # x, its total weight and its total reward
 
     def add(self, x: Floats, y: float, weight: float) -> None:
@@ -107,7 +107,7 @@ class Tally:
         loss = 0.0
         for at in range(self.size):
             weight, y = self.outcome(at)
-            loss += weight * log_loss(dot(theta, self.rows[at]), y)
+            loss += weight * log_loss(self.base + dot(theta, self.rows[at]), y)
         return loss
 
 
@@ -115,8 +115,8 @@ class Tally:
 class Exact(Tally):
     """Newton's method on ℒ + λ‖θ‖²/2, from the last minimiser, with backtracking."""
 
-    def __init__(self, fit: Any, dim: int, reg: float) -> None:
-        super().__init__(dim)
+    def __init__(self, fit: Any, dim: int, reg: float, base: float) -> None:
+        super().__init__(dim, base)
         self.fit, self.reg = fit, reg
 
     def settle(self) -> None:
@@ -138,7 +138,7 @@ class Exact(Tally):
         for at in range(self.size):
             x, (weight, y) = self.features(at), self.outcome(at)
             logit = dot(x, theta)
-            residual, slope = residual_and_slope(logit, y)
+            residual, slope = residual_and_slope(self.base + logit, y)
             self.fit.absorb(x, logit + residual / slope, weight * slope)
 
     def share_to_take(self, theta: Floats, step: Floats, moved: float) -> float:
