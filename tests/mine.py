@@ -25,7 +25,7 @@ class MyOFUL(bl.Agent):
     def start(self, problem, seed=0):
         self.model = self.oracle.start(problem, seed)
         self.variance = problem.noise_std**2
-        self.bias = self.oracle.reg * problem.theta_norm**2
+        self.bias = self.model.reg * problem.theta_norm**2
         return self
 
     def scores(self, arms):

@@ -152,8 +152,8 @@ def test_seqsew_keeps_its_other_bounds_on_hostile_sequences(X, limit, honest_fro
         bl.SeqSEW(4 * limit * tau, threshold=limit): partial(
             bounds.seqsew_tuned, max_target=limit, trace=trace
         ),
-        bl.SeqSEW(tau): partial(bounds.seqsew_adaptive, tau=tau, **seen),
-        bl.SeqSEW("doubling"): partial(bounds.seqsew_doubling, **seen),
+        bl.SeqSEW(tau, eta="paper"): partial(bounds.seqsew_adaptive, tau=tau, **seen),
+        bl.SeqSEW("doubling", eta="paper"): partial(bounds.seqsew_doubling, **seen),
     }
     for oracle, bound in promises.items():
         for u, regret in against_an_adversary(oracle, X, sizes, honest_from)[1]:
@@ -174,7 +174,9 @@ def test_a_bandit_run_carries_the_bound_that_covers_it():
         [40 * (D / math.log(2)) ** 0.5 * (NOISE + 6), 40 * D**0.5 * (NOISE + 12)]
     )
     assert legend(results) == ["r", "f", "r: OFUL bound", "f: OFUL^f bound"]
-    assert "bounded rewards" in legend(bl.compare(bl.Linear(horizon=9), bl.OFUL(), seeds=1))[1]
+    assert (
+        "bounded rewards" in legend(bl.compare("Linear(horizon=9)", "OFUL(Ridge(1))", seeds=1))[1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -203,18 +205,20 @@ def test_regression_runs_stay_under_the_bounds_that_they_carry():
         "Ridge",
         "Forward(0)",
         "SeqSEW",
-        "SeqSEW('doubling')",
+        "SeqSEW(eta='paper')",
+        "SeqSEW('doubling', eta='paper')",
         "SeqSEW(threshold=2)",
         "SeqSEW(eta='practical')",
     ]
     results = bl.regress(bl.Linear(3, n_arms=1, horizon=200), oracles, seeds=3)
     covered = results.curves[results.curves["oracle"] != "SeqSEW(eta='practical')"]
     assert (covered["regret"] <= covered["bound"]).all()
-    assert legend(results)[6:] == [
+    assert legend(results)[7:] == [
         "adversarial bound, by colour",
         "Ridge(): leading term only, δ = 0.05",
-        "SeqSEW(): Proposition 4",
-        "SeqSEW(tau='doubling'): Theorem 8",
+        "SeqSEW(): hedged bound",
+        "SeqSEW(eta='paper'): Proposition 4",
+        "SeqSEW(tau='doubling', eta='paper'): Theorem 8",
         "SeqSEW(threshold=2): Proposition 1",
     ]
 

@@ -12,7 +12,7 @@ from banditlab._cli.flags import directions, file_format
 
 _PATH = click.Path(path_type=Path)
 # Fixed arms and few dimensions: an agent that does not explore stays with its first good arm.
-_DEMO = {
+_DEMO: dict[str, Any] = {
     "envs": ["Linear(dim=5, n_arms=20, fixed_arms=True, horizon=2000)"],
     "agents": ["OFUL", "OFULf", "EpsilonGreedy", "Greedy"],
 }
@@ -133,13 +133,28 @@ def run(study: Path | None, quick: bool, **flags: Any) -> int:
     banditlab run --env "Linear(dim=20)" --agent oful --agent "OFUL(Forward(reg=0.1))"
     """
     from banditlab._cli.invocation import Invocation
+    from banditlab._plugins.expression import parse
 
     invocation = Invocation(flags)
     if quick and study is None:
         raise ValueError("--quick needs a study file with a [quick] table")
-    return invocation.run(
-        invocation.read(study, quick=quick) if study else _DEMO | invocation.settings
-    )
+    if study:
+        return invocation.run(invocation.read(study, quick=quick))
+    settings = _DEMO | invocation.settings
+    if "agents" not in invocation.settings:
+        settings["envs"] = [parse(env, horizon=settings.get("horizon")) for env in settings["envs"]]
+        if any(map(_holds_a_table, settings["envs"])):  # whose σ and S are only a guess
+            settings["agents"] = [*_DEMO["agents"], "LinUCB(BayesianRidge)"]
+    return invocation.run(settings)
+
+
+def _holds_a_table(env: Any) -> bool:
+    from banditlab._core.component import variants
+    from banditlab.envs import Table
+
+    inner = (getattr(one.value, "env", None) for one in variants(env))
+    own = any(isinstance(one.value, Table) for one in variants(env))
+    return own or any(_holds_a_table(one) for one in inner if one is not None)
 
 
 @banditlab.command()
@@ -184,7 +199,9 @@ def regress(data: Path | None, raw: bool, **flags: Any) -> int:
         if "envs" in study:
             raise ValueError("give --data or --env, not both")
         # A table's order is fixed, so more seeds matter only to an oracle that is random.
-        study = {"envs": Dataset(data, horizon=study.get("horizon"), **reading), "seeds": 1} | study
+        table = Dataset(data, horizon=study.get("horizon"), **reading)
+        oracles = [*_REGRESSION_DEMO["oracles"], "BayesianRidge"]
+        study = {"envs": table, "oracles": oracles, "seeds": 1} | study
     return invocation.run(_REGRESSION_DEMO | study)
 
 

@@ -42,7 +42,7 @@ def never_compiled(method: _Method) -> _Method:
 
 class _Face(Live):
     _dim: int
-    _guarded: ClassVar[dict[str, Callable[..., Any]]] = {}  # a class gets those that it has
+    _guarded: ClassVar[dict[str, Any]] = {}  # a class gets those that it has
 
     def _points(self, name: str, value: Any, axes: tuple[int, ...] = (1, 2)) -> Any:
         """A vector (d,) or rows (K, d). Compiled code is quicker to test that they are finite."""
@@ -119,11 +119,11 @@ def _sample(self: _Face, rng: np.random.Generator) -> Any:
     return self._ask("sample", rng)
 
 
-def _upper(self: _Face, arms: Any, radius: Any, mask: Any = None) -> Any:
+def _upper(self: _Face, arms: Any, radius: Any, mask: Any = None, *, name: str = "upper") -> Any:
     """`predict(arms) + radius * width(arms)`, exact for each available arm that may be highest."""
     arms = rows("arms", arms, self._dim)
     radius = vector("radius", radius, len(arms)) if np.ndim(radius) else scalar("radius", radius)
-    return self._ask("upper", arms, radius, available_arms(mask, len(arms)))
+    return self._ask(name, arms, radius, available_arms(mask, len(arms)))
 
 
 def _of_arms(name: str) -> Callable[..., Any]:
@@ -178,6 +178,7 @@ class Model(_Face):
         "learn": _fit,
         "width": _width,
         "upper": _upper,
+        "_upper": functools.partialmethod(_upper, name="_upper"),
         "solve": _solve,
         "sample": _sample,
         "norms": _of_arms("norms"),

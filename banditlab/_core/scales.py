@@ -18,28 +18,23 @@ def working_noise(problem: Problem) -> float | None:
     return _STAND_IN_NOISE * norm * (length or 1.0)
 
 
-def scales_of(rewards: Floats, feature_size: float) -> dict[str, Any]:
+def scales_of(rewards: Floats, feature_size: float, *, centred: bool = True) -> dict[str, Any]:
     """What a table or a log states, given the root mean square of its arms' entries.
 
     Rewards of two values are clicks in another unit. Of any others, a range would be set by the
-    outliers. So they are centred, and x·θ and the noise may each vary as much as they do.
+    outliers, so x·θ and the noise may each be as large as the rewards are.
     """
     low, high = float(rewards.min()), float(rewards.max())
+    width = high - low or abs(high) or 1.0
+    shares = (rewards - low) / width  # whose squares neither overflow nor vanish
     if ((rewards == low) | (rewards == high)).all():
-        width, rate = high - low or 1.0, float(rewards.mean()) if (low, high) == (0, 1) else None
-        return {
-            "noise_std": width / 2,
-            "theta_norm": width,
-            "reward_offset": low,
-            "base_rate": rate,
-        }
-    shares = (rewards - low) / (high - low)  # whose squares neither overflow nor vanish
-    mean, spread = low + (high - low) * float(shares.mean()), (high - low) * float(shares.std())
-    return {
-        "noise_std": spread,
-        "theta_norm": spread / (feature_size or 1.0),
-        "reward_offset": mean,
-    }
+        rate = float(shares.mean()) if (low, high) == (0, 1) else None
+        facts = {"noise_std": width / 2, "theta_norm": width, "base_rate": rate}
+        return facts | {"reward_offset": low if centred else 0.0}
+    mean, spread = low + width * float(shares.mean()), width * float(shares.std())
+    offset = mean if centred else 0.0
+    norm = math.hypot(spread, mean - offset) / (feature_size or 1.0)
+    return {"noise_std": spread, "theta_norm": norm, "reward_offset": offset}
 
 
 def reward_unit(problem: Problem) -> float:

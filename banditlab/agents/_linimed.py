@@ -56,8 +56,9 @@ class LinIMED(RidgeAgent):
     def start(self, problem: Problem, seed: int = 0) -> Self:
         if self.version == 2 and problem.horizon is None:
             raise ValueError("version 2 needs a horizon; give the problem one, or use version 3")
-        self._fixed_cap = math.log(problem.horizon or 1) if self.version == 2 else math.inf
-        self._unit = self.unit or reward_unit(self._believed(problem))
+        unit = self.unit or reward_unit(self._believed(problem))
+        cap = math.log(problem.horizon or 1) - 2 * math.log(unit)
+        self._fixed_cap = cap if self.version == 2 else math.inf
         return super().start(problem, seed)
 
     def scores(self, arms: Floats) -> Any:
@@ -68,8 +69,7 @@ class LinIMED(RidgeAgent):
         values, bonuses = self.model._means(arms), self.model.width(arms)
         radius = self.scale * self._ellipsoid.radius(arms)
         for arm in range(len(arms)):
-            values[arm] /= self._unit
-            bonuses[arm] *= radius / self._unit
+            bonuses[arm] *= radius
             values[arm] += bonuses[arm] if self.version == 3 else 0.0
         best, widest_gap = largest_available(values, mask), _TINY
         for arm in range(len(arms)):

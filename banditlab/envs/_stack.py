@@ -143,7 +143,8 @@ class _Writer:
             call = "self._best(means, mask)"
         yield f"self.benchmark = float({call or 'row_of(self.benchmarks, row)'})"
         yield "for arm in range(self.levels_shown):"
-        yield "    self.signals[arm] = self._level_at(arm) if math.isnan(self.level) else self.level"
+        yield "    level = self._level_at(arm) if math.isnan(self.level) else self.level"
+        yield "    self.signals[arm] = level"
         yield from self._posts(shown=True)
         yield f"return arms_{self._top}, mask"
 

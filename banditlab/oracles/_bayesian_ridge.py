@@ -25,7 +25,7 @@ _SPARSE_MARGIN = 2.0  # in log-evidence, beyond the cost of naming the features
 @compiled
 @dataclass(frozen=True, repr=False)
 class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
-    """A ridge that takes σ and λ from the data, so that it needs neither σ nor S. It has no guarantee.
+    """A ridge that takes σ and λ from the data, so it needs neither σ nor S. It has no guarantee.
 
     Whenever the examples have grown by 15%, it finds the σ and λ with the most evidence, leaning to
     the least plausible λ. In between, it is a ridge. `model.noise_std` is its estimate of σ, which

@@ -76,7 +76,7 @@ def judge(found: Spectrum, count: int, unit: float) -> Verdict:
 
 @kernel
 def _at(values: Floats, shares: Floats, reg: float) -> tuple[float, float]:
-    """ln det(G/λ), and the loss that λ adds. A logarithm is slow, so factors are saved up for one."""
+    """ln det(G/λ), and the loss that λ adds. Logarithms are slow, so many factors share one."""
     log_det, factor, loss = 0.0, 1.0, 0.0
     for i in range(len(values)):
         growth = 1.0 + values[i] / reg

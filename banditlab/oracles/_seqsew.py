@@ -180,7 +180,7 @@ class SeqSEW(Oracle):
 
     @property
     def effective_sample_size(self) -> float:
-        """How many equally weighted particles the weighted ones are worth, in the worst posterior."""
+        """How many equally weighted particles the weighted ones are worth; if hedged, the less."""
         least = math.inf
         for posterior in self._posteriors:
             least = min(least, posterior.cloud.effective_size())

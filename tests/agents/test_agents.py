@@ -32,7 +32,7 @@ def shares_played(policy, arms, mask=None, draws=6000):
 def test_the_likelihood_ratio_set():
     theta, least = least_penalised_loss(Y)
     squared = np.sum((Y - FORWARD_FORECASTS) ** 2) - least + 4 + 2 * 0.09 * np.log(20)
-    centres, halves = taught(bl.OFULf(radius="likelihood_ratio"), PROBLEM, X, Y).interval(ARMS)
+    centres, halves = taught(bl.OFULf(1, radius="likelihood_ratio"), PROBLEM, X, Y).interval(ARMS)
     assert centres == pytest.approx(ARMS @ theta)
     assert halves == pytest.approx(np.sqrt(squared) * DEVIATIONS)
 
@@ -41,7 +41,7 @@ def test_the_regret_bound_conversion():
     bound = np.max(Y**2) * 3 * np.log(1 + 15 * np.max(np.sum(X**2, axis=1)) / 3) + 4
     theta, least = least_penalised_loss(FORWARD_FORECASTS)
     noise = 32 * 0.09 * np.log((0.3 * np.sqrt(8) + np.sqrt(1 + bound)) / 0.05)
-    centres, halves = taught(bl.OFULf(radius="regret_bound"), PROBLEM, X, Y).interval(ARMS)
+    centres, halves = taught(bl.OFULf(1, radius="regret_bound"), PROBLEM, X, Y).interval(ARMS)
     assert centres == pytest.approx(ARMS @ theta)
     assert halves == pytest.approx(np.sqrt(4 + 1 + 2 * bound + noise - least) * DEVIATIONS)
 
@@ -82,7 +82,9 @@ def test_arms_that_tie_share_the_best_ones_probability():
             np.outer([0.5, 0.5, 0.25, 0], [1, 0, 0])
         )
 
-    assert chances(bl.SquareCB(gamma=10)) == pytest.approx(np.array([43, 43, 18, 13]) / 117)
+    assert chances(bl.SquareCB(bl.Ridge(1), gamma=10)) == pytest.approx(
+        np.array([43, 43, 18, 13]) / 117
+    )
     assert chances(bl.EpsilonGreedy(epsilon=0.2)) == pytest.approx([0.45, 0.45, 0.05, 0.05])
     for agent in (bl.Greedy(), bl.LinUCB(), bl.OFUL(), bl.Thompson(scale=0)):
         assert list(chances(agent)) == [0.5, 0.5, 0, 0]
@@ -90,7 +92,9 @@ def test_arms_that_tie_share_the_best_ones_probability():
 
 def test_a_policy_shows_its_model():
     for agent in (bl.OFUL(), bl.OFUL(radius="likelihood_ratio"), bl.Thompson(), bl.SquareCB()):
-        assert taught(agent, PROBLEM, X, Y).model.gram == pytest.approx(GRAM)
+        assert taught(agent, PROBLEM, X, Y).model.gram == pytest.approx(
+            GRAM + (3 * 0.09 / 4 - 1) * np.eye(3)
+        )
 
 
 def test_thompson_plays_an_arm_as_often_as_it_may_be_best():

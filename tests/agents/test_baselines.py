@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 from exact import EXACT, after, near, ridge_of
@@ -31,7 +32,7 @@ def test_no_pair_of_many_arms_has_a_lower_ratio_than_ids():
     for _ in range(30):
         x, arms = rng.normal(size=(40, 2)) * [3, 0.1], rng.normal(size=(25, 2))
         y = x[:, 0] + 0.5 * rng.normal(size=40)
-        policy = taught(bl.IDS(gain="full"), PROBLEM, x, y)
+        policy = taught(bl.IDS(gain="full", reg=1), PROBLEM, x, y)
         centres, halves = policy.interval(arms)
         gaps = (centres + halves).max() - centres + halves
         gains = np.log1p(np.diag(arms @ np.linalg.solve(np.eye(2) + x.T @ x, arms.T)))
@@ -40,6 +41,60 @@ def test_no_pair_of_many_arms_has_a_lower_ratio_than_ids():
         assert (chances @ gaps) ** 2 / (chances @ gains) <= (gap**2 / gain).min() * (1 + 1e-9)
         mixed += np.count_nonzero(chances) == 2
     assert mixed
+
+
+@pytest.mark.parametrize("gain", ["full", "directed"])
+def test_ids_weights_its_fit_and_its_gains_by_the_noise_levels(gain):
+    rng, shares = np.random.default_rng(1), np.linspace(0, 1, 2001)[:, None, None]
+    x, levels = rng.normal(size=(30, 2)), rng.uniform(0.05, 0.5, 30)
+    y = x[:, 0] + levels * rng.normal(size=30)
+    policy = bl.IDS(gain=gain).start(PROBLEM)
+    for example in zip(x, y, levels, strict=True):
+        policy.learn(*example[:2], noise_std=example[2])
+    # As the paper has it: the precision of a Gaussian posterior, from a prior of variance S²/d.
+    covariance = np.linalg.inv(2 * np.eye(2) + (x.T / levels**2) @ x)
+    beta = np.sqrt(2 + 2 * np.log(20) - np.linalg.slogdet(2 * covariance)[1])
+    arms, own = rng.normal(size=(12, 2)), rng.uniform(0.05, 0.5, 12)
+    means, products = arms @ covariance @ (x.T / levels**2) @ y, arms @ covariance @ arms.T
+    halves = beta * np.sqrt(products.diagonal())
+    assert np.array(policy.interval(arms)) == pytest.approx(np.array([means, halves]))
+    gaps, u = (means + halves).max() - means + halves, (means + halves).argmax()
+    after = products[u, u] - products[u] ** 2 / (own**2 + products.diagonal())
+    gains = (
+        np.log1p(products.diagonal() / own**2) if gain == "full" else np.log(products[u, u] / after)
+    )
+    gap, information = (shares * v[:, None] + (1 - shares) * v for v in (gaps, gains))
+    chances = policy.probabilities(arms, noise_levels=own)
+    ratio = (chances @ gaps) ** 2 / (chances @ gains)
+    assert ratio == pytest.approx((gap**2 / information).min(), rel=1e-5)
+
+
+@pytest.mark.parametrize("through", ["blocks", "a setting", "a wrapper", "a guard"])
+def test_of_twin_arms_ids_plays_the_quiet_one(through):
+    twins = np.tile(np.random.default_rng(0).normal(size=(5, 3)), (2, 1))
+    env = bl.Linear(arms=twins, noise_std=lambda arms: np.repeat([1, 0.1], 5), horizon=100)
+    env = {"a setting": bl.Corrupted(env, 0), "a wrapper": gymnasium.Wrapper(env)}.get(through, env)
+    agent = bl.Guarded(bl.IDS()) if through == "a guard" else bl.IDS()
+    arms = bl.compare(env, agent, seeds=3, trace=True).trace["arm"]
+    assert (arms >= 5).mean() > (0.9 if through == "a guard" else 0.99)
+
+
+def test_the_noise_levels_are_shown_before_the_choice_and_ids_keeps_its_promise():
+    env = bl.Linear(3, noise_std=lambda arms: 0.1 + np.abs(arms[..., 0]), horizon=60)
+    (arms, info), policy, chosen = env.reset(seed=0), bl.IDS().start(env.problem), []
+    for _ in range(60):
+        assert info["noise_levels"] == pytest.approx(0.1 + np.abs(arms[:, 0]))
+        chosen.append(policy.choose(arms, noise_levels=info["noise_levels"]))
+        x, (arms, reward, _, _, info) = arms[chosen[-1]], env.step(chosen[-1])
+        policy.learn(x, reward, noise_std=info["noise_std"])
+    assert list(bl.compare(env, bl.IDS(), seeds=1, trace=True).trace["arm"]) == chosen
+    assert set(bl.Duel(env).reset(seed=0)[1]["noise_levels"]) == {0.5}
+    fixed = bl.Linear(arms=arms, noise_std=lambda arms: np.geomspace(0.01, 1, 10), horizon=200)
+    assert bl.compare(fixed, bl.IDS(), seeds=100, audit=True).runs["covered"].mean() >= 0.95
+
+
+def test_randucbs_regulariser_is_its_authors():
+    assert bl.RandUCB().start(PROBLEM).model.reg == pytest.approx(1e-4 * 0.5**2)
 
 
 @pytest.mark.parametrize("case", EXACT["linimed"])
@@ -63,7 +118,7 @@ def test_linmed(case):
 
 
 def test_randucb_explores_as_often_as_z_is_large_enough():
-    policy = taught(bl.RandUCB(), PROBLEM, [[1, 0]] * 99, [0.3] * 99)
+    policy = taught(bl.RandUCB(reg=1), PROBLEM, [[1, 0]] * 99, [0.3] * 99)
     beta = np.sqrt(1 + 0.25 * np.log(100 * 400))
     levels = np.linspace(0, 1, 20)
     weights = stats.norm.pdf(levels, scale=1 / 8)
@@ -113,10 +168,10 @@ def test_a_run_with_masks_and_late_rewards_plays_as_by_hand(agent):
 
 def test_regrets_agree_with_independent_prototypes():
     expected = {
-        bl.IDS(): (67, 4),
-        bl.IDS(gain="full"): (142, 4),
-        bl.IDS(gap="difference"): (68, 3),
-        bl.LinIMED(): (182, 8),
+        bl.IDS(reg=1): (67, 4),
+        bl.IDS(gain="full", reg=1): (142, 4),
+        bl.IDS(gap="difference", reg=1): (68, 3),
+        bl.LinIMED(reg=1): (182, 8),
         bl.LinMED(): (80, 5),
         bl.PhasedElimination(): (625, 23),
     }
@@ -164,7 +219,7 @@ def test_a_fixed_arm_is_played_whenever_it_is_there():
         ("FixedArm(10)", "Linear", "below 10"),
         ("FixedArm('a')", "Linear", "whole number"),
         ("PhasedElimination", "Linear", "fixed_arms=True"),
-        ("LinMED", "Linear(noise_std=0)", "give reg a number"),
+        ("PhasedElimination(unit=0)", "Linear", "above 0"),
         ("LinMED(leader_share=1)", "Linear", "at most 1"),
         ("LinIMED(4)", "Linear", "1, 2 or 3"),
         ("IDS(gain='all')", "Linear", "directed"),

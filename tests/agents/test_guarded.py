@@ -85,8 +85,8 @@ def test_it_has_a_fraction_of_ofuls_regret_and_keeps_its_promises():
     assert guarded.covered_promised == 0.95
     assert guarded.covered_share >= 0.9
     curves = results.curves.query("agent == 'Guarded()'")
-    facts = {"dim": 5, "reg": 1, "arm_norm": 1, "noise_std": 0.5, "theta_norm": 1, "delta": 0.05}
-    assert list(curves["bound"]) == pytest.approx(bl.bounds.oful(curves["round"], **facts))
+    facts = {"dim": 5, "reg": 1.25, "arm_norm": 1, "noise_std": 0.5, "theta_norm": 1, "delta": 0.05}
+    assert list(curves["bound"]) == pytest.approx(bl.bounds.oful(curves["round"], **facts) / 2)
     assert (curves["pseudo_regret"] < curves["bound"]).all()
 
 

@@ -120,7 +120,7 @@ def test_logistic(is_exact):
 
 def test_phased_elimination_keeps_the_best_arm():
     theta = np.linalg.lstsq(X, Y)[0]
-    policy = bl.PhasedElimination(noise_std=0).start(PROBLEM)
+    policy = bl.PhasedElimination(unit=1, noise_std=0).start(PROBLEM)
     while policy.phase < 14:
         x = ARMS[policy.choose(ARMS)]
         policy.learn(x, x @ theta)

@@ -19,7 +19,7 @@ def until_done(agent, seed):
 
 
 def test_it_finds_the_best_arm_by_playing_the_informative_one():
-    runs = [until_done(bl.LinGapE(), seed) for seed in range(20)]
+    runs = [until_done(bl.LinGapE(reg=1), seed) for seed in range(20)]
     assert [policy.recommend(ARMS) for policy, _ in runs] == [0] * 20
     # An independent prototype took 173 ± 12 plays.
     assert np.mean([len(plays) for _, plays in runs]) == pytest.approx(173, abs=50)
@@ -36,7 +36,7 @@ def test_the_rule_and_the_stop_follow_their_formulas():
     leads = m - m.max() + beta * np.sqrt(np.diag(apart @ inverse @ apart.T))
     falls = (ARMS @ inverse @ apart[leads.argmax()]) ** 2 / (1 + np.diag(ARMS @ inverse @ ARMS.T))
     unsure, sure = (
-        taught(bl.LinGapE(leads.max() + slack), ENV.problem, x, y) for slack in (-1e-6, 1e-6)
+        taught(bl.LinGapE(leads.max() + slack, reg=1), ENV.problem, x, y) for slack in (-1e-6, 1e-6)
     )
     assert unsure.scores(ARMS) == pytest.approx(falls)
     assert unsure.recommend(ARMS) == sure.recommend(ARMS.tolist()) == m.argmax()
@@ -67,3 +67,16 @@ def test_fixed_arms_behind_a_wrapper_are_played():
         for one in (env, gymnasium.Wrapper(env))
     )
     assert wrapped == pytest.approx(plain)
+
+
+def test_an_agent_that_stops_on_a_promise_refuses_another_link():
+    class Mine(bl.LinGapE):
+        assumed_link = "logistic"
+
+    env = bl.Linear(3, fixed_arms=True, link="logistic", horizon=10)
+    with pytest.raises(ValueError, match="stops on intervals that assume link='identity'"):
+        bl.compare(env, bl.LinGapE())
+    with pytest.raises(ValueError, match="assume link='logistic'"):
+        Mine().start(ENV.problem)
+    assert not Mine().start(env.problem).done
+    assert not bl.LinGapE().start(bl.Linear(3, noise="bernoulli").problem).done

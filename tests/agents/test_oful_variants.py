@@ -1,7 +1,5 @@
 """The mixture's radius, rare switching, and reg="auto"."""
 
-import warnings
-
 import numpy as np
 import pytest
 from exact import EXACT, after, near
@@ -61,7 +59,7 @@ def test_an_impossible_history_falls_back_on_the_tight_radius():
 @pytest.mark.parametrize("radius", ["paper", "tight"])
 def test_rare_switching_shows_the_intervals_of_its_last_refresh(radius):
     rng, problem = np.random.default_rng(0), bl.Problem(3, noise_std=0.5, theta_norm=1)
-    arms, gram, then, refreshes = rng.normal(size=(4, 3)), np.eye(3), 1.0, 0
+    arms, gram, then, refreshes = rng.normal(size=(4, 3)), 0.75 * np.eye(3), 0.75**3, 0
     rare, eager = (bl.OFUL(radius=radius, switch_after=c).start(problem) for c in (2, None))
     shown = eager.interval(arms)
     for x, y in zip(rng.normal(size=(300, 3)), rng.normal(size=300), strict=True):
@@ -71,13 +69,13 @@ def test_rare_switching_shows_the_intervals_of_its_last_refresh(radius):
         gram = gram + np.outer(x, x)
         if np.linalg.det(gram) > 3 * then:
             shown, then, refreshes = eager.interval(arms), np.linalg.det(gram), refreshes + 1
-    assert 5 < refreshes <= np.log(np.linalg.det(gram)) / np.log(3)
+    assert 5 < refreshes <= np.log(np.linalg.det(gram / 0.75)) / np.log(3)
 
 
 def test_regrets_agree_with_independent_prototypes_and_bounds_are_drawn():
     agents = {
-        "mixture": bl.OFUL(radius="mixture"),
-        "rare": bl.OFUL(radius="tight", switch_after=1),
+        "mixture": bl.OFUL(bl.Ridge(1), radius="mixture"),
+        "rare": bl.OFUL(bl.Ridge(1), radius="tight", switch_after=1),
         "auto": bl.OFUL(bl.Ridge("auto"), radius="tight"),
     }
     results = bl.compare(FIXED, agents, seeds=20, audit=True)
@@ -107,20 +105,9 @@ def test_auto_is_d_sigma_squared_over_s_squared():
     problem = bl.Problem(6, noise_std=0.5, theta_norm=2)
     assert bl.Ridge("auto").start(problem).gram == pytest.approx(0.375 * np.eye(6))
     assert bl.OFULf("auto", noise_std=1).start(problem).model.reg == pytest.approx(1.5)
-    assert bl.Logistic().start(problem).reg == pytest.approx(1.5)
-
-
-def test_a_narrow_prior_is_warned_of_once_and_auto_cures_it():
-    env = bl.Linear(dim=5, n_arms=20, fixed_arms=True, horizon=20_000)
-    with pytest.warns(UserWarning, match="reg='auto'") as caught:
-        narrow = bl.compare(env, bl.Thompson(), seeds=20).runs["pseudo_regret"]
-    assert [warning.filename for warning in caught] == [__file__]
-    with warnings.catch_warnings(action="error"):
-        auto = bl.compare(env, bl.Thompson(bl.Ridge("auto")), seeds=20).runs["pseudo_regret"]
-        bl.Thompson().start(FIXED.problem)
-        bl.compare(bl.Linear(dim=5, horizon=10), bl.Thompson(), seeds=1)
-        bl.Thompson(scale=0).start(env.problem)
-    assert auto.max() < 20 < 500 < narrow.max()
+    assert bl.Logistic().start(bl.Problem(6, theta_norm=2, link="logistic")).reg == pytest.approx(
+        1.5
+    )
 
 
 @pytest.mark.parametrize(
@@ -133,7 +120,10 @@ def test_a_narrow_prior_is_warned_of_once_and_auto_cures_it():
         ("OFUL(radius='ofuglb')", "needs Logistic"),
         ("OFUL(Logistic, radius='tight')", "likelihood_ratio"),
         ("OFUL(Ridge('automatic'))", "auto"),
-        ("OFUL(Ridge('auto'), noise_std=0)", "give reg a number"),
+        ("OFUL(noise_std=1e100, theta_norm=1e-100)", "give reg a number"),
+        ("OFUL(set_reg=1)", "keeps no ridge"),
+        ("OFUL(radius='estimated')", "needs BayesianRidge"),
+        ("SquareCB(gamma=1, unit=1)", "one or the other"),
     ],
 )
 def test_refusals(agent, cause):

@@ -229,7 +229,7 @@ def test_a_narrow_terminal_cuts_no_label_and_no_column(cli, monkeypatch):
     assert any(line.endswith("Width used") for line in lines)
 
 
-def test_regress_reads_a_file_in_order_and_warns_of_the_papers_eta(cli):
+def test_regress_reads_a_file_in_order(cli):
     Path("t.csv").write_text("x,y\n1,3\n1,3\n2,1\n")
     flags = (
         "regress",
@@ -243,8 +243,7 @@ def test_regress_reads_a_file_in_order_and_warns_of_the_papers_eta(cli):
         "--out",
         "a",
     )
-    assert "learns slowly" not in cli(*flags, "--oracle", "SeqSEW(eta='practical')").stderr
-    assert cli(*flags, "--oracle", "seqsew").stderr.count("eta='practical'") == 1
+    assert cli(*flags).returncode == 0
     summary = pd.read_csv("a/summary.csv").set_index("oracle")
     assert summary["loss_mean"]["Ridge()"] == pytest.approx(3**2 + 1.5**2 + 3**2)
 
@@ -257,9 +256,16 @@ def test_output_in_a_narrow_encoding_does_not_fail(command, monkeypatch):
     assert b"\\u03" in finished.stdout  # a Greek letter
 
 
+def test_a_table_is_also_played_by_an_agent_that_learns_its_scales(cli):
+    Path("t.csv").write_text("x,y\n" + "1,0\n2,1\n3,1\n" * 9)
+    assert "LinUCB(BayesianRidge())" in cli("run", "--env", "Table('t.csv', target='y')").stdout
+    assert "BayesianRidge()" in cli("regress", "--data", "t.csv", "--target", "y").stdout
+    assert "Bayesian" not in cli("run", "--env", "Linear(2)", "--horizon", 9).stdout
+
+
 def test_list_shows_components_and_their_arguments(cli, root):
     printed = cli("list", "--load", root / "agents" / "lasso.py").stdout
     assert all(
         text in printed
-        for text in ("Ridge(reg=1.0", "switches=None", "Uniform()", "Lasso(alpha=None)")
+        for text in ("Ridge(reg='auto'", "switches=None", "Uniform()", "Lasso(alpha=None)")
     )

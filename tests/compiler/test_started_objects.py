@@ -12,7 +12,7 @@ from sketch import played
 import banditlab as bl
 from banditlab._compiler.fallback import strictly
 
-PROBLEM = bl.Problem(3, noise_std=0.5, theta_norm=1)
+PROBLEM = bl.Problem(3, noise_std=0.5, theta_norm=0.75**0.5)  # so that λ = 1
 ARMS = np.eye(3)
 
 
@@ -119,11 +119,11 @@ class Ensemble(bl.Agent):
 def test_a_list_holds_any_number_of_models_and_may_be_edited():
     with strictly():
         policy = taught(Ensemble(), PROBLEM, ARMS[:1], [2])
-        assert list(policy.scores(ARMS)) == [199, 100, 100]
+        assert policy.scores(ARMS) == pytest.approx([199, 100, 100])
         policy.models[-1] = bl.Ridge().start(PROBLEM)
-        assert list(policy.scores(ARMS)) == [100, 100, 100]
+        assert policy.scores(ARMS) == pytest.approx([100, 100, 100])
         policy.models.pop()
-        assert list(policy.scores(ARMS)) == [197, 99, 99]
+        assert policy.scores(ARMS) == pytest.approx([197, 99, 99])
 
 
 def run(script):

@@ -200,14 +200,14 @@ def test_an_endless_sweep_is_refused_before_it_is_listed():
 
 def test_a_swept_value_keeps_its_label_where_it_is_the_default():
     env = bl.Linear(dim=bl.sweep(2), availability=bl.sweep(1))
-    agents = [bl.LinUCB(alpha=bl.sweep(0.1, 1)), bl.OFUL(bl.Ridge(bl.sweep(1, 2)))]
+    agents = [bl.Thompson(scale=bl.sweep(0.1, 1)), bl.OFUL(bl.Ridge(bl.sweep("auto", 2)))]
     results = bl.compare(env, agents, seeds=2, horizon=5)
     assert set(results.runs["env"]) == {"Linear(dim=2, horizon=5, availability=1)"}
-    assert list(results.summary()["agent"])[1:3] == ["LinUCB(alpha=1)", "OFUL(Ridge(reg=1))"]
+    assert list(results.summary()["agent"])[1:3] == ["Thompson(scale=1)", "OFUL(Ridge(reg='auto'))"]
     for baseline, label in [
-        (bl.LinUCB(), "LinUCB(alpha=1)"),
-        (bl.LinUCB(alpha=1.0), "LinUCB(alpha=1)"),
-        ("oful", "OFUL(Ridge(reg=1))"),
+        (bl.Thompson(), "Thompson(scale=1)"),
+        (bl.Thompson(scale=1.0), "Thompson(scale=1)"),
+        ("oful", "OFUL(Ridge(reg='auto'))"),
     ]:
         assert set(results.versus(baseline)["baseline"]) == {label}
     with pytest.raises(ValueError, match="unknown baseline"):

@@ -140,7 +140,7 @@ def test_regret_is_that_of_an_independent_prototype():
 
 
 def test_the_audit_measures_how_far_theta_is_into_the_ellipsoid():
-    agent, used = bl.OFUL(radius="tight"), 0
+    agent, used = bl.OFUL(bl.Ridge(1), radius="tight"), 0
     policy, gram, pull = agent.start(ENV.problem), np.eye(3), np.zeros(3)
     ENV.reset(seed=0)
     for _ in range(60):

@@ -59,7 +59,7 @@ def rounds_of(env):
 
 
 def played(setting):
-    results = bl.compare(setting, bl.LinUCB(alpha=1), seeds=[SEED], trace=True)
+    results = bl.compare(setting, bl.LinUCB(bl.Ridge(1), alpha=1), seeds=[SEED], trace=True)
     return results.runs.iloc[0], results.trace
 
 

@@ -31,7 +31,7 @@ def log():
 @cases
 def test_exact_estimates(case):
     want, log = case["fixed_policy"], exact_log(case)
-    got = bl.evaluate(log, {"target": column(case, "target")}).loc["target"]
+    got = bl.evaluate(log, {"target": column(case, "target")}, oracle=bl.Ridge(1)).loc["target"]
     for name in ("mean_weight", "max_weight", "ess", "log_mean"):
         assert got[name] == approx(exact(want[name]), rel=1e-13)
     for name, own in {
@@ -44,7 +44,7 @@ def test_exact_estimates(case):
     assert got["dm"] == approx(exact(want["past_only"]["dm"]), rel=1e-13)
     assert got["ci_high"] - got["dr"] == approx(1.959963984540054 * got["dr_se"])
     assert [got["sure_low"], got["sure_high"]] == approx(want["betting_95_to_1e-12"], abs=1e-11)
-    forecasts = past_only_forecasts(log._rows, bl.Ridge(), log.problem, 0)
+    forecasts = past_only_forecasts(log._rows, bl.Ridge(1), log.problem, 0)
     assert forecasts == approx(exact(want["past_only"]["q"]), abs=1e-14)
 
 
@@ -220,10 +220,12 @@ def test_any_oracle_is_the_reward_model_and_sees_only_the_past(log):
 
 
 def test_forecasts_are_kept_within_the_rewards_range():
-    rows = pd.DataFrame({"x": [1, 100], "action": "a", "reward": 1, "propensity": 0.5})
+    rows = pd.DataFrame({"x": [1, 100], "action": "a", "reward": [1, 0], "propensity": 0.5})
     options = ROLES | {"arms": ["a", "b"], "standardise": False}
     logs = [bl.Log(rows, **options, reward_range=limits) for limits in (None, (0, 1))]
-    assert [bl.evaluate(log, [1, 0])["dm"].item() for log in logs] == approx([50 / 2, 1 / 2])
+    assert [bl.evaluate(log, [1, 0], oracle=bl.Ridge(1))["dm"].item() for log in logs] == approx(
+        [50 / 2, 1 / 2]
+    )
 
 
 def test_a_policys_table_is_matched_by_name(log):
@@ -361,3 +363,13 @@ def test_the_command_refuses_in_one_line_and_writes_nothing(cli, flags, said):
     assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
     assert said in finished.stderr
     assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("oracle", [None, bl.BayesianRidge(), bl.Logistic()], ids=repr)
+def test_the_reward_model_does_not_shrink_rare_clicks_to_0_or_to_a_half(oracle):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(4000, 10))).assign(
+        action=rng.integers(10, size=4000), reward=1 * (rng.random(4000) < 0.018), propensity=0.1
+    )
+    scores = bl.evaluate(bl.Log(rows, **ROLES), bl.Uniform(), oracle=oracle)
+    assert scores["dm"].item() == approx(rows["reward"].mean(), rel=0.35)

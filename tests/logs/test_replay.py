@@ -176,7 +176,8 @@ def test_exact_replays(case, rule):
 
     class Coupled:
         def __init__(self):
-            self.inner = bl.EpsilonGreedy(epsilon=float(exact(want["epsilon"]))).start(log.problem)
+            agent = bl.EpsilonGreedy(bl.Ridge(1), epsilon=float(exact(want["epsilon"])))
+            self.inner = agent.start(log.problem)
 
         def choose(self, arms):
             row = passed[len(seen)]

@@ -76,7 +76,7 @@ def test_a_window_stays_accurate_over_a_long_run():
         (1, lambda model: model.merge(bl.Ridge()), "started Ridge or Forward"),
         (1, lambda model: model.merge(bl.Ridge(discount=0.9).start(PROBLEM)), "no discount"),
         (1, lambda model: model.merge(bl.Ridge().start(bl.Problem(2))), "same dim"),
-        (1e-12, lambda model: model.merge(bl.Ridge().start(PROBLEM)), "too much larger"),
+        (1e-12, lambda model: model.merge(bl.Ridge(1).start(PROBLEM)), "too much larger"),
     ],
 )
 def test_an_edit_that_makes_no_sense_is_refused_and_changes_nothing(reg, edit, cause):
@@ -93,7 +93,7 @@ class Federated(bl.Agent):
     """Twenty clients take turns. A server pools what they saw, and keeps the last 50 rounds."""
 
     def start(self, problem, seed=0):
-        self.server = bl.Ridge().start(problem)
+        self.server = bl.Ridge(1).start(problem)
         self.views = [self.server.copy() for _ in range(20)]
         self.unsent = [self.server.copy() for _ in range(20)]
         self.X, self.y, self.t = np.zeros((problem.horizon, problem.dim)), np.zeros(200), 0

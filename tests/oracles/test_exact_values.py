@@ -46,7 +46,7 @@ def test_seqsew(case):
     given = case["parameters"]
     oracle = bl.SeqSEW(
         given.get("tau", "doubling"),
-        eta=given.get("eta"),
+        eta=given.get("eta", "paper"),
         threshold=given.get("B"),
         particles=20_000,
     )

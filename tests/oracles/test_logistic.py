@@ -147,3 +147,29 @@ def test_a_reward_that_is_no_probability_is_refused_and_nothing_is_learnt():
     with pytest.raises(ValueError, match=r"rewards in \[0, 1\]"):
         model.learn(X[:2], [1, 1.5])
     assert not model.coef.any()
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_on_rare_clicks_it_starts_and_stays_near_their_rate(exact):
+    rng = np.random.default_rng(0)
+    clicks = 1.0 * (rng.random((1000, 4)) < 0.018)
+    env = bl.Table((rng.normal(size=(1000, 5)), clicks))
+    model, (arms, _) = bl.Logistic(exact=exact).start(env.problem), env.reset(seed=0)
+    assert model.predict(arms) == pytest.approx([clicks.mean()] * 4)
+    played, rewards = [], []
+    for t in range(1000):
+        played.append(arms[t % 4])
+        arms, reward, *_ = env.step(t % 4)
+        rewards.append(reward)
+    model.learn(played, rewards)
+    assert model.predict(played).mean() == pytest.approx(0.018, rel=0.4)
+    if exact:  # the gradient of the penalised loss is 0
+        pull = np.array(played).T @ (rewards - model.predict(played))
+        assert pull == pytest.approx(model.coef / clicks.sum(axis=1).mean(), abs=1e-7)
+
+
+def test_on_a_table_it_beats_the_linear_model(real_data):
+    env = bl.Table(real_data / "agaricus-lepiota.data", target=0, horizon=2000)
+    summary = bl.compare(env, ["LinUCB(Logistic)", "LinUCB"], seeds=5).summary()
+    logistic, linear = summary["pseudo_regret_mean"]
+    assert logistic < 32 < linear

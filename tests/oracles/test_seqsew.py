@@ -36,15 +36,18 @@ def line():
 
 
 def test_particles_start_from_the_heavy_tailed_prior():
-    model, rng = bl.SeqSEW(0.5, particles=1).start(bl.Problem(50_000)), np.random.default_rng(0)
+    model, rng = (
+        bl.SeqSEW(0.5, eta="paper", particles=1).start(bl.Problem(50_000)),
+        np.random.default_rng(0),
+    )
     sizes = np.abs(model.sample(rng))
     assert stats.kstest(sizes, stats.lomax(3, scale=0.5).cdf).pvalue > 1e-3
 
 
 def test_the_practical_eta_gives_its_exact_posterior(line):
-    *_, (grid, weights, limit) = exact_forecasters(*line, 0.05, lambda B: min(1 / 0.18, 32 / B**2))
+    *_, (grid, weights, limit) = exact_forecasters(*line, 0.05, lambda B: min(8, 32 / B**2))
     oracle = bl.SeqSEW(0.05, eta="practical", particles=5000)
-    model = taught(oracle, bl.Problem(1, noise_std=0.3), *line)
+    model = taught(oracle, bl.Problem(1, noise_std=0.25), *line)
     assert model.predict([1.0]) == pytest.approx(weights @ np.clip(grid, -limit, limit), abs=0.01)
     assert model.coef == pytest.approx([weights @ grid], abs=0.01)
     assert 2500 <= model.effective_sample_size <= 5000 + 1e-6
@@ -53,7 +56,7 @@ def test_the_practical_eta_gives_its_exact_posterior(line):
 def test_the_regressor_averages_the_forecasters_of_all_rounds(line):
     forecasters = list(exact_forecasters(*line, 1 / 5, lambda B: 1 / (8 * B**2)))[:-1]
     expected = np.mean([weights @ np.clip(2 * grid, -B, B) for grid, weights, B in forecasters])
-    regressor = bl.SeqSEWRegressor(particles=50_000).fit(*line)
+    regressor = bl.SeqSEWRegressor(eta="paper", particles=50_000).fit(*line)
     assert expected > 0.02
     assert regressor.predict([[2.0]]) == pytest.approx([expected], abs=0.003)
 
@@ -75,7 +78,7 @@ def test_degenerate_streams_give_finite_predictions(oracle, size):
 
 def test_the_regret_bound_is_equation_11():
     problem = bl.Problem(4, theta_norm=2, sparsity=1)
-    model = taught(bl.SeqSEW(0.5), problem, np.ones((3, 4)), [1, -1.5, 0])
+    model = taught(bl.SeqSEW(0.5, eta="paper"), problem, np.ones((3, 4)), [1, -1.5, 0])
     assert model.regret_bound() == pytest.approx(32 * 4 * np.log(5) + 0.25 * 12 + 16 * 4)
 
 
@@ -85,7 +88,9 @@ def test_a_feature_that_appears_late_is_learnt_within_the_bound():
     X[:3000, 0] = 0
     X[:3000, 1] *= 0.01
     y = X[:, 0] + 0.01 * X[:, 1]
-    loss = bl.regress(bl.Dataset((X, y), standardise=False), bl.SeqSEW(), seeds=1).runs["loss"][0]
+    loss = bl.regress(bl.Dataset((X, y), standardise=False), bl.SeqSEW(eta="paper"), seeds=1).runs[
+        "loss"
+    ][0]
     bound = bl.bounds.seqsew_adaptive(
         [1, 0.01, 0, 0, 0], tau=30_000**-0.5, max_target=1.01, trace=(X**2).sum()
     )
@@ -94,10 +99,10 @@ def test_a_feature_that_appears_late_is_learnt_within_the_bound():
 
 def test_agents_on_seqsew_beat_oful_when_theta_is_sparse():
     env = bl.Linear(dim=100, n_arms=10, sparsity=3, arms="rademacher", noise_std=0.5, horizon=2000)
-    oracle = bl.SeqSEW(eta="practical")
-    summary = bl.compare(env, [bl.OFUL(), bl.Thompson(oracle), bl.OFUL(oracle)], seeds=2).summary()
+    oracle = bl.SeqSEW()
+    summary = bl.compare(env, [bl.OFUL(), bl.Thompson(oracle), bl.OFUL(oracle)], seeds=4).summary()
     oful, thompson, optimist = summary["pseudo_regret_mean"]
-    assert thompson <= oful / 3
+    assert thompson <= oful / 2
     assert optimist < oful
 
 
@@ -123,10 +128,13 @@ def test_ctrl_c_is_heard_in_the_middle_of_a_sweep():
     oracle = bl.SeqSEW(0.1, threshold=1, particles=4000)
     taught(oracle, bl.Problem(1), [[1]], [1])  # so that nothing is left to compile
     model = oracle.start(bl.Problem(4000))
-    before = model._cloud.positions[[0, -1]]
+    before = model._posteriors[0].cloud.positions[[0, -1]]
     handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.1)
     with pytest.raises(KeyboardInterrupt):
         model.learn(np.zeros(4000) + 1e-3, 0.5)
     signal.signal(signal.SIGVTALRM, handler)
-    assert list((model._cloud.positions[[0, -1]] != before).any(axis=1)) == [True, False]
+    assert list((model._posteriors[0].cloud.positions[[0, -1]] != before).any(axis=1)) == [
+        True,
+        False,
+    ]

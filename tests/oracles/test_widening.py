@@ -148,7 +148,7 @@ def test_a_wide_table_holds_no_square_factor_and_says_if_one_cannot_fit():
 class Daydreamer(bl.Agent):
     """Its choice teaches the model."""
 
-    oracle: object = bl.Ridge()
+    oracle: object = bl.Ridge(1)
 
     def start(self, problem, seed=0):
         self.model = self.oracle.start(problem, seed)
@@ -180,7 +180,7 @@ def test_replay_takes_a_widening_back_in_place(case):
 
 class Shifted(bl.Agent):
     def start(self, problem, seed=0):
-        self.model, self.rng = bl.Ridge().start(problem), np.random.default_rng(seed)
+        self.model, self.rng = bl.Ridge(1).start(problem), np.random.default_rng(seed)
         return self
 
     def scores(self, arms):

@@ -63,7 +63,7 @@ def test_each_checkpoint_has_the_value_of_a_loop_by_hand(env, wrap):
 
 def test_on_the_ball():
     env = bl.Ball(theta=[3, 4], horizon=40)
-    results = bl.compare(env, bl.LinUCB(), seeds=1, metrics=NAMED, trace=True)
+    results = bl.compare(env, bl.LinUCB(bl.Ridge(1)), seeds=1, metrics=NAMED, trace=True)
     x = results.trace[["x0", "x1"]].to_numpy()
     coef = np.linalg.solve(np.eye(2) + x.T @ x, x.T @ results.trace["reward"])
     moves = np.diff(x, axis=0).any(axis=1).sum()
@@ -77,11 +77,11 @@ def test_in_regression():
     x, y = seen[:, 0], [info["reward"] for info in infos]
     coef = np.linalg.solve(np.eye(3) + x.T @ x, x.T @ y)
     metrics = ["error", {"first": lambda model, env: model.coef[0]}]
-    runs = bl.regress(env, bl.Ridge(), seeds=1, metrics=metrics).runs
+    runs = bl.regress(env, bl.Ridge(1), seeds=1, metrics=metrics).runs
     assert (runs["error"][0], runs["first"][0]) == pytest.approx(
         (np.linalg.norm(coef - env.theta), coef[0])
     )
-    assert runs["loss"][0] == bl.regress(env, bl.Ridge(), seeds=1).runs["loss"][0]
+    assert runs["loss"][0] == bl.regress(env, bl.Ridge(1), seeds=1).runs["loss"][0]
 
 
 def test_what_does_not_apply_is_empty():

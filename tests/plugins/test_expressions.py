@@ -14,7 +14,7 @@ import banditlab as bl
         ("OFUL^f(reg=sweep([1, 2]))", "OFULf(reg=sweep(1, 2))"),
         ("Linear(fixed_arms=true)", "Linear(fixed_arms=True)"),
         ("epsilon_greedy(epsilon=1/4)", "EpsilonGreedy(epsilon=0.25)"),
-        ("OFUL(oracle=Ridge(reg=1), delta=0.05)", "OFUL()"),
+        ("OFUL(oracle=Ridge(reg='auto'), delta=0.05)", "OFUL()"),
         ("OFUL(forward(1e-5), radius='tight')", "OFUL(Forward(reg=1e-05), radius='tight')"),
         ("Linear(horizon=10**5, dim=3)", "Linear(dim=3, horizon=100000)"),
         (

@@ -177,12 +177,12 @@ def test_a_check_takes_what_runs_take_and_leaves_the_class_alone():
 
 @pytest.mark.parametrize("agent", [bl.Greedy, bl.EpsilonGreedy, bl.SquareCB, bl.LinUCB, bl.OFUL])
 def test_an_agent_plays_alike_on_a_plain_oracle_and_on_the_compiled_one(agent):
-    options = {"radius": "likelihood_ratio"} if agent is bl.OFUL else {}
+    options = {"radius": "likelihood_ratio", "set_reg": 1} if agent is bl.OFUL else {}
     plain, compiled = (
         bl.compare(
             bl.Linear(4, horizon=150), {"same": agent(oracle, **options)}, seeds=2, delay=2
         ).runs
-        for oracle in (DenseRidge(), bl.Ridge())
+        for oracle in (DenseRidge(), bl.Ridge(1))
     )
     assert_frame_equal(plain, compiled)
 

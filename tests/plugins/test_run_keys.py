@@ -83,7 +83,7 @@ def test_a_plug_in_near_a_virtual_environment_is_no_library(folder, monkeypatch)
     [
         ("Linear", "Linear(dim=10, n_arms=10, horizon=1000, theta_norm=1, noise_std=0.1)"),
         ("Drifting", "Drifting(switches=250)"),
-        ("OFUL", "OFUL(Ridge(1), radius='paper')"),
+        ("OFUL", "OFUL(Ridge('auto'), radius='paper')"),
     ],
 )
 def test_a_key_is_on_resolved_arguments(short, spelt_out):

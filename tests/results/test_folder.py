@@ -84,7 +84,7 @@ def test_a_folder_holds_and_returns_everything():
 def test_only_what_is_missing_is_computed(computed):
     bl.compare(ENV, bl.OFUL(), seeds=2, out="out")
     computed.clear()
-    extended = bl.compare(ENV, [bl.OFUL(bl.Ridge(1)), bl.Greedy()], seeds=3, out="out")
+    extended = bl.compare(ENV, [bl.OFUL(bl.Ridge("auto")), bl.Greedy()], seeds=3, out="out")
     assert computed == [0, 1, 2, 2]
     assert not Path("out/earlier").exists()
     bl.compare(ENV, {"renamed": bl.Greedy()}, seeds=3, out="out")

@@ -187,7 +187,7 @@ def test_rounds_that_cannot_be_drawn_cost_only_their_seed():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"agents": [bl.OFUL(), bl.OFUL(bl.Ridge(1))]}, "two agents have the label OFUL"),
+        ({"agents": [bl.OFUL(), bl.OFUL(bl.Ridge("auto"))]}, "two agents have the label OFUL"),
         ({"agents": [bl.OFUL]}, "is not an agent"),
         ({"agents": [bl.Ridge()]}, "an oracle goes inside an agent"),
         ({"agents": []}, "there is no agent"),
@@ -208,7 +208,7 @@ def test_a_study_is_checked_before_it_runs(arguments, cause):
 
 def test_regression_logs_the_loss_and_both_regrets():
     env = bl.Linear(3, n_arms=1, horizon=50)
-    results = bl.regress(env, bl.Ridge(), seeds=[2])
+    results = bl.regress(env, bl.Ridge(1), seeds=[2])
     X, y, loss = np.empty((0, 3)), np.empty(0), 0
     arms, _ = env.reset(seed=2)
     for _ in range(50):
@@ -220,7 +220,7 @@ def test_regression_logs_the_loss_and_both_regrets():
         expected
     )
     assert results.summary().loc[0, ["oracle", "loss_mean"]].tolist() == [
-        "Ridge()",
+        "Ridge(reg=1)",
         pytest.approx(loss),
     ]
 

@@ -39,8 +39,7 @@ def assert_features(table, *columns):
 
 
 def test_rewards_in_any_unit_are_played_alike():
-    with pytest.warns(UserWarning, match=r"from 28 to 205, so the table states σ = 102\.5 and S ="):
-        cents = bl.Table(TABLES / "rewards_cents.csv", **ABC)
+    cents = bl.Table(TABLES / "rewards_cents.csv", **ABC)
     euros = bl.Table(TABLES / "rewards_euros.csv", **ABC)
     agents = [bl.OFUL(), bl.Thompson(), bl.Uniform()]
     small, large = (bl.compare(env, agents, seeds=3).runs for env in (euros, cents))
@@ -50,15 +49,17 @@ def test_rewards_in_any_unit_are_played_alike():
 
 
 @pytest.mark.parametrize(
-    ("rewards", "scale"), [([0.2, 0.9], 1), ([-1, 1], 2), ([-8, -3], 8), ([990, 1000], 1000)]
+    ("rewards", "facts"),
+    [
+        ([[0, 1], [0, 0]], (0.5, 1, 0, 0.25)),
+        ([[100, 104], [100, 100]], (2, 4, 100, None)),
+        ([[3, 9], [9, 11]], (3, 3 * 2**0.5, 8, None)),  # σ and S/√K are the standard deviation
+    ],
 )
-def test_the_stated_scale_spans_the_rewards_and_zero(rewards, scale):
-    env = bl.Table((np.eye(2), np.array([rewards, rewards[::-1]])))
-    assert (env.problem.noise_std, env.problem.theta_norm) == (scale / 2, scale)
-
-
-def test_tiny_rewards_draw_a_warning():
-    assert "use a smaller unit" in read((np.eye(2), np.eye(2) / 1000), features=None)[1]
+def test_the_stated_scales_are_those_of_the_rewards(rewards, facts):
+    problem = bl.Table((np.eye(2), np.array(rewards))).problem
+    stated = problem.noise_std, problem.theta_norm, problem.reward_offset, problem.base_rate
+    assert stated == pytest.approx(facts)
 
 
 def test_a_missing_reward_masks_its_arm():

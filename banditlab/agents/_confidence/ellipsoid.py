@@ -33,8 +33,8 @@ def ridge_bound(
     """For any set that is never wider than the paper's ellipsoid."""
     if not (facts := facts_for_bound(model, problem, delta)):
         return None
-    largest_mean = facts["arm_norm"] * problem.theta_norm  # the unit in which means are in [−1, 1]
-    if largest_mean <= facts["reg"] ** 0.5 * facts["theta_norm"]:
+    largest_mean = facts["arm_norm"] * problem.theta_norm
+    if largest_mean <= 1 <= facts["reg"] ** 0.5 * facts["theta_norm"]:
         return "OFUL bound, bounded rewards", bounds.oful_bounded_rewards(rounds, **facts)
     return "OFUL bound", bounds.oful(rounds, **facts)
 

@@ -1,4 +1,4 @@
-"""Any number of examples as a triangular root, whose d rows of (x, y) have the same normal equations."""
+"""Any number of examples as a triangular root: d rows of (x, y) with the same normal equations."""
 
 import math
 

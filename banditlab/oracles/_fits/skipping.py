@@ -60,7 +60,7 @@ class Skipping(LeastSquares):
         self.largest_variance = 1.0 / self.reg
 
     def restart_with(self, regs: Floats) -> None:
-        """The next question finds the eigenvalue anew, or until that is worth it takes the prior's."""
+        """The prior's eigenvalue serves until it is worth finding the true one."""
         LeastSquares.restart_with(self, regs)
         self.largest_variance, self.tighten_at = 1.0 / regs.min(), 16 * self.dim
 
