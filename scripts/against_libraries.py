@@ -59,7 +59,7 @@ class Case:
 
     def agents(self) -> dict[str, Any]:
         return {
-            "LinUCB": bl.LinUCB(bl.Ridge(self.reg)),
+            "LinUCB": bl.LinUCB(bl.Ridge(self.reg), alpha=1),
             "OFUL": bl.OFUL(bl.Ridge(self.reg), delta=self.delta),
             "OFUL^f": bl.OFULf(self.reg, delta=self.delta),
         }

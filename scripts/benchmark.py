@@ -49,7 +49,8 @@ def batched(passes: int, horizon: int) -> None:
         # A peer's rounds all cost the same, so it plays only as many as take a second or so.
         short = size._replace(horizon=min(horizon, 2_000_000 // (dim * n_arms) * (1 + 4 * fixed)))
         run = partial(bl.compare, env, seeds=size.seeds, horizon=horizon)
-        ours = {"LinUCB": partial(run, bl.LinUCB()), "OFUL": partial(run, bl.OFUL())}
+        agents = {"LinUCB": bl.LinUCB(bl.Ridge(1), alpha=1), "OFUL": bl.OFUL(bl.Ridge(1))}
+        ours = {name: partial(run, agent) for name, agent in agents.items()}
         plain = {name: partial(play, short) for name, play in peers.items()}
         tracked = {f"{name}, tracked": partial(job, tracked=True) for name, job in plain.items()}
         theirs = plain | (tracked if fixed else {})
@@ -78,13 +79,13 @@ def _check_same_mean(name: str, theirs: Any, ours: Any) -> None:
 
 @dataclass
 class PlainOFUL(bl.Agent):
-    oracle: Any = bl.Ridge()  # noqa: RUF009
+    oracle: Any = bl.Ridge(1)  # noqa: RUF009
     delta: float = 0.05
 
     def start(self, problem: Any, seed: int = 0) -> Self:
         self.model = self.oracle.start(problem, seed)
         self.variance = problem.noise_std**2
-        self.bias = self.oracle.reg * problem.theta_norm**2
+        self.bias = self.model.reg * problem.theta_norm**2
         return self
 
     def scores(self, arms: Any) -> Any:
@@ -123,7 +124,7 @@ class NumPyOFUL:
 def own(passes: int, horizon: int) -> None:
     """A user's OFUL at d = K = 10, through `compare`: µs a round."""
     agents = {
-        "built in": bl.OFUL(radius="tight"),
+        "built in": bl.OFUL(bl.Ridge(1), radius="tight"),
         "with @compiled": MyOFUL(),
         "without it": PlainOFUL(),
         "in plain NumPy": NumPyOFUL(),
@@ -254,10 +255,35 @@ print(play("SquareCB(SeqSEW)"))"""
         }
 
 
+def learning(passes: int, horizon: int) -> None:
+    """What learning σ and λ, or hedging η, costs: the learner's own time, over the plain one's."""
+    sparse = "Linear(100, sparsity=3, arms='rademacher', noise_std={}, horizon=2000)"
+    few = "Linear({}, n_arms=1, sparsity=3, arms='rademacher', horizon=150)"
+    ridges, sews = ("BayesianRidge", "Ridge"), ("SeqSEW", "SeqSEW(eta='practical')")
+    cases = [
+        (f"Linear(10, horizon={horizon})", "LinUCB({})", ridges),
+        (f"Linear(10, horizon={horizon}, fixed_arms=True)", "LinUCB({})", ridges),
+        (f"Linear(10, horizon={horizon}, n_arms=1)", "{}", ridges),
+        (sparse.format(0.5), "LinUCB({})", ridges),
+        *((sparse.format(noise), "Thompson({})", sews) for noise in (0.5, 0.1)),
+        *((few.format(dim), "{}", sews) for dim in (10, 200)),
+    ]
+    for env, form, oracles in cases:
+        play, learners = bl.regress if form == "{}" else bl.compare, [*map(form.format, oracles)]
+        times = [
+            play(env, learners, seeds=range(4 * turn, 4 * turn + 4)).summary()[
+                "microseconds_per_round"
+            ]
+            for turn in range(passes)
+        ]
+        click.echo(f"  {learners[0]} on {env}: {np.median([new / old for new, old in times]):.2f}")
+
+
 BESIDE_OTHERS: dict[str, Callable[[int, int], None]] = {
     "batched": batched,
     "own": own,
     "settings": settings,
+    "learning": learning,
 }
 BESIDE_A_RELEASE = {calls: 5, seqsew: 1, compiling: 3}  # with their passes
 PARTS = [*BESIDE_OTHERS, "libraries", "built_in", *(part.__name__ for part in BESIDE_A_RELEASE)]

@@ -5,7 +5,6 @@ passes, in each of which all agents take turns on the same rounds.
 """
 
 import platform
-import warnings
 from typing import Any
 
 import click
@@ -16,7 +15,13 @@ import banditlab as bl
 UNIT = "LinUCB()"
 LINEAR = [
     *(UNIT, "Uniform()", "FixedArm()", "Greedy()", "EpsilonGreedy()", "SquareCB()", "Thompson()"),
-    *("OFUL()", "OFULf()", "OFUL(radius='tight')", "OFUL(radius='mixture')"),
+    *(
+        "LinUCB(BayesianRidge())",
+        "OFUL()",
+        "OFULf()",
+        "OFUL(radius='tight')",
+        "OFUL(radius='mixture')",
+    ),
     *("OFUL(switch_after=1)", "Guarded()", "RandUCB()", "LinIMED()", "IDS()"),
     *("IDS(gap='difference')", "LinMED()", "PhasedElimination()", "LinGapE()"),
 ]
@@ -63,7 +68,6 @@ def column(
 @click.option("--rounds", default=20_000, show_default=True, type=click.IntRange(1))
 @click.option("--passes", default=5, show_default=True, type=click.IntRange(1))
 def main(dim: int, n_arms: int, rounds: int, passes: int) -> None:
-    warnings.filterwarnings("ignore", "Thompson's prior")
     fresh, fixed = (column(kind, rounds, passes, dim=dim, n_arms=n_arms) for kind in (False, True))
     click.echo(f"d = {dim}, K = {n_arms}, {rounds:,} rounds, {platform.machine()}")
     click.echo(f"{UNIT}: {fresh[1]:.2f} µs a round with fresh arms, {fixed[1]:.2f} with fixed")

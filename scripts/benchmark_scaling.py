@@ -99,8 +99,8 @@ def seqsew() -> None:
             for dim, rounds in sizes
         }
     )
-    state = stream(100, 2000)()
-    sweep = partial(state._cloud.sweep, state._fresh_dice(), state._eta(), state._tau)
+    posterior = stream(100, 2000)()._posteriors[0]
+    sweep = partial(posterior.cloud.sweep, posterior.fresh_dice(), posterior.eta(16), posterior.tau)
     unit = 1e9 * seconds(sweep, 10) / (128 * 100 * 2000)
     click.echo(f"  a sweep at t = 2,000: {unit:.2f} ns × particles × d × t")
     env = bl.Linear(100, sparsity=3, arms="rademacher", noise_std=0.5, horizon=2000)

@@ -26,10 +26,10 @@ class LinIMED(RidgeAgent):
 
     Args:
         version: In 1 and 2, Δ is the gap in predictions; in 3, in upper confidence bounds. The
-            leader's index is at most ln T in 2, and ln(C/max Δ²) in 3.
+            leader's index is at most ln T in 2, and ln(C/max Δ²) in 3. With the default `reg`,
+            2's index is of rewards in units of 2σ.
         scale: Multiplies β in the index. The paper tunes it.
         cap: C.
-        unit: The rewards' unit, in which version 2's cap is ln T. By default 2σ.
         reg, delta: λ and δ.
         noise_std, theta_norm: σ and S, in place of the problem's.
     """
@@ -38,7 +38,6 @@ class LinIMED(RidgeAgent):
     _: KW_ONLY
     scale: float = 1.0
     cap: float = 30.0
-    unit: float | None = None
 
     _adjustable = ("scale", "cap")
 
@@ -49,14 +48,12 @@ class LinIMED(RidgeAgent):
             raise ValueError(f"version must be 1, 2 or 3, not {self.version}")
         number("scale", self.scale, above=0)
         number("cap", self.cap, above=0)
-        if self.unit is not None:
-            number("unit", self.unit, above=0)
         super().__post_init__()
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         if self.version == 2 and problem.horizon is None:
             raise ValueError("version 2 needs a horizon; give the problem one, or use version 3")
-        unit = self.unit or reward_unit(self._believed(problem))
+        unit = reward_unit(self._believed(problem)) if self.reg == "auto" else 1.0
         cap = math.log(problem.horizon or 1) - 2 * math.log(unit)
         self._fixed_cap = cap if self.version == 2 else math.inf
         return super().start(problem, seed)

@@ -84,6 +84,7 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
 
     def _learn_prior(self) -> Any:
         """Sets σ and λ, and returns each feature's regulariser."""
+        self._seen.settle()
         roots, unexplained, count = self._seen.roots, self._seen.unexplained, self.n_examples
         self.reg = unit = self._trace / count
         dim, regs = self.dim, zeros(self.dim)

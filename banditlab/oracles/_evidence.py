@@ -7,6 +7,8 @@ as triangular roots, one for each block of features.
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from banditlab._compiler.background import eigh
 from banditlab._compiler.jit import kernel
 from banditlab._core.formulas import TIE
@@ -16,7 +18,8 @@ from banditlab.oracles._fits.roots import filled_rows, rotate_in
 from banditlab.oracles._fits.vectors import add_share, zero_matrix, zeros
 
 # λ is tried at these powers of ten, times the mean ‖x‖².
-_LEAST_POWER, _STEP, _STEPS = -8.0, 0.25, 40
+_POWERS = np.arange(-8, 2, 0.25)
+_MULTIPLES, _STEPS = 10**_POWERS, len(_POWERS)
 _COST_OF_A_DECADE = 0.5  # in log-evidence, below the mean ‖x‖²: few problems are nearly noiseless
 _PLAUSIBLE = 1.0 + 1e-6  # within this of the best log-evidence; the extra settles exact ties
 _LEAST_LOSS = 1e-12  # as a share of Σy², when a loss is found by subtracting
@@ -62,24 +65,23 @@ def judge(found: Spectrum, count: int, unit: float) -> Verdict:
     So it takes the least λ whose evidence is near the best."""
     scores, losses, best = zeros(_STEPS), zeros(_STEPS), -math.inf
     for step in range(_STEPS):
-        power = _LEAST_POWER + _STEP * step
-        log_det, losses[step] = _at(found.values, found.shares, unit * 10.0**power)
+        log_det, losses[step] = _at(found.values, found.shares, 1.0 / (unit * _MULTIPLES[step]))
         losses[step] += found.unexplained
         scores[step] = -0.5 * log_det - 0.5 * count * math.log(losses[step])
-        scores[step] -= _COST_OF_A_DECADE * max(-power, 0.0)
+        scores[step] -= _COST_OF_A_DECADE * max(-_POWERS[step], 0.0)
         best = max(best, scores[step])
     step = 0
     while scores[step] < best - _PLAUSIBLE:
         step += 1
-    return Verdict(best, unit * 10.0 ** (_LEAST_POWER + _STEP * step), losses[step])
+    return Verdict(best, unit * _MULTIPLES[step], losses[step])
 
 
 @kernel
-def _at(values: Floats, shares: Floats, reg: float) -> tuple[float, float]:
+def _at(values: Floats, shares: Floats, variance: float) -> tuple[float, float]:
     """ln det(G/λ), and the loss that λ adds. Logarithms are slow, so many factors share one."""
     log_det, factor, loss = 0.0, 1.0, 0.0
     for i in range(len(values)):
-        growth = 1.0 + values[i] / reg
+        growth = 1.0 + values[i] * variance
         factor, loss = factor * growth, loss + shares[i] / growth
         if factor > 1e200:
             log_det, factor = log_det + math.log(factor), 1.0

@@ -53,10 +53,13 @@ class SeqSEWRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         stages: dict[tuple[int, int, float], tuple[Floats, Floats]] = {}
         for x, target in zip(X, y, strict=True):
             for at, posterior in enumerate(model._posteriors):
-                stage = (at, posterior.turn, math.sqrt(model._squared_limit))
+                cloud, stage = (
+                    posterior.cloud,
+                    (at, posterior.turn, math.sqrt(model._squared_limit)),
+                )
                 if stage not in stages:
-                    stages[stage] = (posterior.cloud.positions.copy(), np.zeros(self.particles))
-                stages[stage][1][:] += model._shares[at] * posterior.cloud.weights / len(X)
+                    stages[stage] = (cloud.positions.copy(), np.zeros(len(cloud.weights)))
+                stages[stage][1][:] += model._shares[at] * cloud.weights / len(X)
             model.learn(x, target)
         self._stages = [(limit, *stage) for (*_, limit), stage in stages.items()]
         self.coef_ = sum(weights @ positions for _, positions, weights in self._stages)

@@ -32,6 +32,7 @@ from banditlab.oracles._particles import Particles
 from banditlab.oracles._posterior import Posterior
 
 Eta = float | Literal["hedged", "paper", "practical"]
+_FALLBACK_THINNING = 5  # in a hedge the paper's posterior seldom leads, so it has fewer particles
 _PRIOR_LOG_ODDS = math.log(PRACTICAL_PRIOR / (1 - PRACTICAL_PRIOR))
 
 
@@ -54,7 +55,8 @@ class SeqSEW(Oracle):
             rewards' unit to be 1. An η of 25 or more made the sampler unreliable at those sizes.
         threshold: A fixed B, which makes "paper" the default η. By default (B/2σ)² is the least
             power of two that covers the past (y/2σ)².
-        particles: How many particles stand for each posterior.
+        particles: How many particles stand for the posterior. A hedge adds a fifth as many for
+            the paper's η.
     """
 
     tau: float | Literal["doubling"] | None = None
@@ -222,7 +224,9 @@ class SeqSEW(Oracle):
         cap = 1 / (2 * problem.noise_std**2) if problem.noise_std else math.inf
         named = {"paper": (math.inf, 1 / 8), "practical": (cap, 32.0)}
         rule = named[eta] if isinstance(eta, str) else (float(eta), math.inf)
-        cloud = Particles(int(self.particles), problem.dim, problem.horizon)
+        is_fallback = eta == "paper" and len(self._etas()) == 2
+        count = math.ceil(self.particles / (_FALLBACK_THINNING if is_fallback else 1))
+        cloud = Particles(count, problem.dim, problem.horizon)
         posterior = Posterior(cloud, rule, Dice.from_rng(rng))
         posterior.restart(self._tau)
         return posterior

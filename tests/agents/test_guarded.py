@@ -40,7 +40,7 @@ def test_the_invariant_holds_in_every_round(base, setting):
     theta = np.array([0.6, -0.8, 0])
     env = bl.Linear(theta=theta, n_arms=6, noise_std=0.1, horizon=300, **setting)
     adviser = Worst(theta) if base == "worst" else bl.LinUCB(alpha=0.1)
-    policy, twin = bl.Guarded(adviser).start(env.problem), adviser.start(env.problem)
+    policy, twin = bl.Guarded(adviser, reg=1).start(env.problem), adviser.start(env.problem)
     gram, b = np.eye(3), np.zeros(3)
     spent = earned = true_squares = overrides = 0
     arms, info = env.reset(seed=1)

@@ -201,7 +201,7 @@ def test_a_compiled_agent_may_hold_other_agents_text_functions_and_a_generator()
                 policy.learn(x, reward)
             self._first_log_det = self.policies[0].model.log_det
 
-    given = (bl.LinUCB(), MyOFUL()), lambda unit: 1 + unit
+    given = (bl.LinUCB(bl.Ridge(1)), MyOFUL()), lambda unit: 1 + unit
     assert played(Committee(*given)) == played(plain(Committee)(*given))
     policy = taught(Committee(*given), ENV.problem, [[2, 0, 0, 0]], [1])
     assert (is_compiled(policy), policy._first_log_det) == (True, pytest.approx(np.log(5)))

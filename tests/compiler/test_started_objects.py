@@ -97,9 +97,9 @@ def test_a_subclass_restarts_as_its_own_code_would():
                 self.V, self.b = np.eye(3), np.zeros(3)
 
     env = bl.Linear(3, horizon=100)
-    assert played(Restarting(), env) == played(Written(), env)
+    assert played(Restarting(bl.Ridge(1), alpha=1), env) == played(Written(), env)
     with strictly():
-        assert played(bl.compiled(Restarting)(), env) == played(Written(), env)
+        assert played(bl.compiled(Restarting)(bl.Ridge(1), alpha=1), env) == played(Written(), env)
 
 
 @bl.compiled

@@ -132,7 +132,8 @@ def test_every_agent_on_it_learns_with_nothing_stated(env):
 def test_oful_on_it_promises_coverage_only_if_it_is_told_the_truth():
     env, agent = bl.Linear(3, horizon=50), bl.OFUL(bl.BayesianRidge())
     assert bl.compare(env, agent, seeds=2, audit=True).summary()["covered_promised"][0] == 0.95
-    assert "covered" not in bl.compare(env, agent, seeds=2, audit=True, problem=bl.Problem(3)).runs
+    untold = bl.compare(env, agent, seeds=2, audit=True, problem=bl.Problem(3))
+    assert untold.runs["covered"].isna().all()
     assert agent.start(bl.Problem(3)).promised_coverage is None
 
 

@@ -80,19 +80,12 @@ def test_no_adversary_breaks_the_bound(adversary, horizon, growth, noise_std, se
 
 
 def test_the_practical_eta_alone_breaks_what_the_hedge_keeps():
-    """Targets that always oppose the forecast make a confident learner lose in every round."""
-    regrets = {}
-    for eta in ("practical", "hedged"):
-        model, loss = bl.SeqSEW(0.01, eta=eta).start(bl.Problem(1)), 0.0
-        for _ in range(3000):
-            x = np.array([1.0])
-            forecast = model.predict(x)
-            y = -math.copysign(1, forecast)
-            model.learn(x, y)
-            loss += (y - forecast) ** 2
-        regrets[eta] = loss - 3000
-    bound = bl.bounds.seqsew_hedged([0], tau=0.01, max_target=1, trace=3000)
-    assert regrets["hedged"] < bound < regrets["practical"]
+    """Each feature comes twice, with opposite targets. One example convinces the practical η."""
+    X, y = np.repeat(np.eye(100), 2, axis=0), np.tile([1.0, -1.0], 100)
+    oracles = bl.SeqSEW(0.01, eta=bl.sweep("hedged", "practical"))
+    losses = bl.regress(bl.Dataset((X, y), standardise=False), oracles, seeds=1).runs["loss"]
+    bound = 200 + bl.bounds.seqsew_hedged(np.zeros(100), tau=0.01, max_target=1, trace=200)
+    assert losses[0] < bound < losses[1]
 
 
 def test_the_bound_is_the_papers_and_the_cost_of_hedging():

@@ -22,7 +22,7 @@ def distance(policy, env):
 
 def by_hand(env, seed):
     """The named metrics after every round, with ridge regression solved afresh."""
-    policy, dim = bl.OFUL().start(env.problem, seed), env.problem.dim
+    policy, dim = bl.OFUL(bl.Ridge(1)).start(env.problem, seed), env.problem.dim
     arms, info = env.reset(seed=seed)
     gram, pull, played, hits, rows = np.eye(dim), np.zeros(dim), [], 0, []
     for t in range(1, env.problem.horizon + 1):
@@ -54,7 +54,9 @@ def test_each_checkpoint_has_the_value_of_a_loop_by_hand(env, wrap):
     def top(policy, env):
         return (env.arms @ env.unwrapped.theta).max() - env.means.max()
 
-    curves = bl.compare(wrap(env), bl.OFUL(), seeds=[3], metrics=[*NAMED, distance, top]).curves
+    curves = bl.compare(
+        wrap(env), bl.OFUL(bl.Ridge(1)), seeds=[3], metrics=[*NAMED, distance, top]
+    ).curves
     expected = by_hand(env, 3)[curves["round"] - 1]
     assert curves[NAMED].to_numpy() == pytest.approx(expected)
     assert curves["distance"].to_numpy() == pytest.approx(expected[:, 0])

@@ -21,7 +21,7 @@ AWKWARD = ["=1+1", "_a $x^$ 50% & {b}", "<script>document.title='run'</script>|*
 
 @pytest.fixture(scope="module")
 def results():
-    agents = [bl.OFUL(bl.Ridge(bl.sweep(0.01, "auto"))), {"twin": bl.OFUL()}, bl.Uniform()]
+    agents = [bl.OFUL(bl.Ridge(bl.sweep(0.01, 1))), {"twin": bl.OFUL(bl.Ridge(1))}, bl.Uniform()]
     return bl.compare(bl.Drifting(3, switches=[100], horizon=200), agents, seeds=8)
 
 
@@ -30,7 +30,7 @@ def finals(results, agent):
 
 
 def test_the_summary_has_students_interval_and_quartiles(results):
-    values, row = finals(results, "OFUL(Ridge(reg='auto'))"), results.summary().loc[1]
+    values, row = finals(results, "OFUL(Ridge(reg=1))"), results.summary().loc[1]
     interval = stats.ttest_1samp(values, 0).confidence_interval()
     names = [
         f"pseudo_regret_{name}" for name in ("mean", "ci_low", "ci_high", "q25", "median", "q75")
@@ -49,8 +49,8 @@ def test_one_seed_gives_no_interval_and_no_verdict():
 
 
 def test_versus_is_a_paired_test(results):
-    table = results.versus(bl.OFUL()).set_index("agent")
-    ours, theirs = finals(results, "Uniform()"), finals(results, "OFUL(Ridge(reg='auto'))")
+    table = results.versus(bl.OFUL(bl.Ridge(1))).set_index("agent")
+    ours, theirs = finals(results, "Uniform()"), finals(results, "OFUL(Ridge(reg=1))")
     expected = [
         np.mean(ours - theirs),
         *stats.ttest_rel(ours, theirs).confidence_interval(),
@@ -72,7 +72,7 @@ def test_curves_show_means_bands_and_switches(results):
     ax = plt.subplots()[1]
     assert results.plot(ax=ax, log=True) is ax
     assert ax.lines[1].get_ydata()[-1] == pytest.approx(
-        finals(results, "OFUL(Ridge(reg='auto'))").mean()
+        finals(results, "OFUL(Ridge(reg=1))").mean()
     )
     assert (
         ax.collections[1].get_paths()[0].vertices[:, 1].max()
@@ -86,7 +86,7 @@ def test_curves_show_means_bands_and_switches(results):
 def test_the_sweep_and_spread_plots_show_the_final_regrets(results):
     line = results.plot_sweep("reg").axes[0].lines[0]
     assert list(line.get_xdata()) == [0.01, 1]
-    assert line.get_ydata()[1] == pytest.approx(finals(results, "OFUL(Ridge(reg='auto'))").mean())
+    assert line.get_ydata()[1] == pytest.approx(finals(results, "OFUL(Ridge(reg=1))").mean())
     dots = results.plot_spread().axes[0].collections[-1].get_offsets()[:, 0]
     assert list(dots) == list(finals(results, "Uniform()"))
     with pytest.raises(ValueError, match="did you mean 'reg'"):

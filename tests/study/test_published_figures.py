@@ -69,9 +69,8 @@ def test_the_drift_experiments(drift, discount, expected):
     ],
 )
 def test_linucb_on_real_tables(file, target, mistakes, real_data):
-    results = bl.compare(
-        bl.Table(real_data / file, target=target, horizon=5000), bl.LinUCB(), seeds=20
-    )
+    env = bl.Table(real_data / file, target=target, horizon=5000)
+    results = bl.compare(env, bl.LinUCB(bl.Ridge(1), alpha=1), seeds=20)
     # The figure is a mean of five shuffles, too few to estimate their own spread.
     spread = results.runs["pseudo_regret"].std()
     assert_consistent(results, "pseudo_regret", [(mistakes, spread / 5**0.5)])

@@ -4,13 +4,15 @@ import math
 
 import numpy as np
 
+from banditlab._compiler.arrays import empty, uncounted_target
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats, fits_in_memory
-from banditlab._kernels.lanes import dot
+from banditlab._kernels.lanes import LANES, add_scaled, dot
 from banditlab.oracles._fits.vectors import add_share, zero_matrix, zeros
 
 NEGLIGIBLE = 1e-140  # its square would be a denormal number, which is slow and inexact
+_BATCH, _ROUNDING = 4 * LANES, 1e-26
 
 
 @kernel
@@ -30,29 +32,78 @@ def rotate_in(root: Floats, x: Floats, y: float, scale: float, row: Floats) -> f
     return float(row[dim] ** 2)
 
 
+@kernel
+def _reflect_in(root: Floats, columns: Floats, lengths: Floats) -> float:
+    """As `rotate_in` for many examples, by Householder's reflections, which lanes can share.
+
+    Each row of `columns` is one feature, or y, of all the examples. It is left at 0.
+    """
+    dim = len(root)
+    for i in range(dim):
+        lengths[i] = dot(columns[i], columns[i])
+    for i in range(dim):
+        square = dot(columns[i], columns[i])
+        if square > _ROUNDING * lengths[i]:  # or else it would add a row that is only rounding
+            length = math.sqrt(root[i, i] ** 2 + square)
+            head, root[i, i] = root[i, i] + length, length
+            scale = 1.0 / (head * length)
+            for j in range(i + 1, dim + 1):
+                along = scale * (head * root[i, j] + dot(columns[i], columns[j]))
+                root[i, j] = along * head - root[i, j]
+                add_scaled(columns[j], -along, columns[i])
+    unexplained = dot(columns[dim], columns[dim])
+    columns[:] = 0.0
+    return unexplained
+
+
 @compiled
 class Roots:
-    """One for each of some equal blocks of features, until an x lies in several."""
+    """One for each of some equal blocks of features, until an x lies in several.
+
+    Examples wait in batches, so `settle` must come before `roots` or `unexplained` is read.
+    """
 
     def __init__(self, dim: int, blocks: int) -> None:
         size = dim // blocks
         fits_in_memory(f"a model of dimension {dim}", 6 * dim * size, fix="lower dim")
-        self.roots, self.row = np.zeros((blocks, size, size + 1)), np.zeros(dim + 1)
-        self.unexplained = 0.0
+        self.roots, self.unexplained = np.zeros((blocks, size, size + 1)), 0.0
+        self.batches, self.waiting = (
+            np.zeros((blocks, size + 1, _BATCH)),
+            np.zeros(blocks, np.int64),
+        )
 
     def add(self, x: Floats, y: float, weight: float) -> None:
-        (blocks, size, _), first, last = self.roots.shape, -1, 0
-        for block in range(blocks if blocks > 1 else 0):
+        block = self.block_of(x) if len(self.roots) > 1 else 0
+        size, place, scale = self.roots.shape[1], self.waiting[block], math.sqrt(weight)
+        batch = uncounted_target(self.batches)[block]
+        for j in range(size):
+            batch[j, place] = scale * x[block * size + j]
+        batch[size, place], self.waiting[block] = scale * y, place + 1
+        if place + 1 == _BATCH:
+            self.settle_block(block)
+
+    def block_of(self, x: Floats) -> int:
+        size, found = self.roots.shape[1], -1
+        for block in range(len(self.roots)):
             part = x[block * size : (block + 1) * size]
             if dot(part, part) > 0.0:
-                first, last = block if first < 0 else first, block
-        if 0 <= first < last:
-            self.join()
-            size, last = len(x), 0
-        part, row = x[last * size : (last + 1) * size], self.row[: size + 1]
-        self.unexplained += rotate_in(self.roots[last], part, y, math.sqrt(weight), row)
+                if found >= 0:
+                    self.join()
+                    return 0
+                found = block
+        return max(found, 0)
+
+    def settle(self) -> None:
+        for block in range(len(self.roots)):
+            if self.waiting[block]:
+                self.settle_block(block)
+
+    def settle_block(self, block: int) -> None:
+        root, self.waiting[block] = self.roots[block], 0
+        self.unexplained += _reflect_in(root, self.batches[block], empty(len(root)))
 
     def join(self) -> None:
+        self.settle()
         blocks, size, _ = self.roots.shape
         dim = blocks * size
         joined = zeros(dim * (dim + 1)).reshape(1, dim, dim + 1)
@@ -60,7 +111,7 @@ class Roots:
             own = self.roots[at // size, at % size]
             add_share(joined[0, at][at - at % size :], 1.0, own[:size])
             joined[0, at, dim] = own[size]
-        self.roots = joined
+        self.roots, self.batches = joined, zeros((dim + 1) * _BATCH).reshape(1, dim + 1, _BATCH)
 
 
 def filled_rows(root: Floats) -> Floats:
