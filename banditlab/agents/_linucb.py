@@ -37,7 +37,7 @@ class LinUCB(OracleAgent):
     def start(self, problem: Problem, seed: int = 0) -> Self:
         # α follows σ for as long as it is the value last given to it here, which NaN never is.
         given = self.alpha
-        self.alpha, self._followed = (1.0, 1.0) if given is None else (float(given), math.nan)
+        self.alpha, self._followed = (1.0, 1.0) if given is None else (float(given), math.nan)  # type: ignore[misc]
         return super().start(problem, seed)
 
     def interval(self, arms: Floats) -> Any:
@@ -57,7 +57,10 @@ class LinUCB(OracleAgent):
         self.model.learn(x, reward)
         if self.alpha == self._followed:
             self._noise.hear(reward)
-            self.alpha = self._followed = self._radius()
+            self._follow()
+
+    def _follow(self) -> None:
+        self.alpha = self._followed = self._radius()  # type: ignore[misc]
 
     def _radius(self) -> float:
         return float(2.0 * self._noise.level() if self.alpha == self._followed else self.alpha)
@@ -66,7 +69,7 @@ class LinUCB(OracleAgent):
         is_in_logits = self.assumed_link == "logistic"
         self._noise = Stated(0.5) if is_in_logits else noise_source(self.model, self._problem)
         if self.alpha == self._followed:
-            self.alpha = self._followed = self._radius()
+            self._follow()
         self._intervals = with_intervals(self.model, self.alpha, self._offset)
 
     def _needs(self) -> tuple[str, ...]:

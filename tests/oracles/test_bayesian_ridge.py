@@ -87,6 +87,15 @@ def test_degenerate_streams_give_finite_answers(size):
     assert model.noise_std > 0
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_one_hot_features_of_low_rank_keep_their_exact_gram(seed):
+    rng, count = np.random.default_rng(seed), refit_counts(200)[-1]
+    X = np.eye(6)[rng.integers(6, size=(count, 20))].reshape(count, -1)
+    model = taught(bl.BayesianRidge(sparse=False), bl.Problem(120), X, X[:, 0] + rng.random(count))
+    assert model.gram == pytest.approx(model.reg * np.eye(120) + X.T @ X, abs=1e-9)
+    assert np.count_nonzero(model._seen.roots[0].diagonal()) == np.linalg.matrix_rank(X)
+
+
 @pytest.mark.parametrize("agent", ["LinUCB", "Thompson", "Greedy"])
 @pytest.mark.parametrize(
     "env",

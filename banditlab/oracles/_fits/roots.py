@@ -42,8 +42,13 @@ def _reflect_in(root: Floats, columns: Floats, lengths: Floats) -> float:
     for i in range(dim):
         lengths[i] = dot(columns[i], columns[i])
     for i in range(dim):
+        if root[i, i] != 0.0:
+            for j in range(i, dim):
+                lengths[j] += root[i, j] ** 2
+    for i in range(dim):
         square = dot(columns[i], columns[i])
-        if square > _ROUNDING * lengths[i]:  # or else it would add a row that is only rounding
+        # Less is what rounding has left of a feature that the earlier ones explain.
+        if square > _ROUNDING * lengths[i] + NEGLIGIBLE**2:
             length = math.sqrt(root[i, i] ** 2 + square)
             head, root[i, i] = root[i, i] + length, length
             scale = 1.0 / (head * length)
