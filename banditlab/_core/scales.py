@@ -3,8 +3,10 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from banditlab._core.problem import Problem
-from banditlab._core.validate import Floats
+from banditlab._core.validate import Floats, Ints
 
 # As shares of S·X, the largest mean.
 _NEGLIGIBLE_NOISE, _STAND_IN_NOISE = 1e-8, 1e-4
@@ -18,23 +20,27 @@ def working_noise(problem: Problem) -> float | None:
     return _STAND_IN_NOISE * norm * (length or 1.0)
 
 
-def scales_of(rewards: Floats, feature_size: float, *, centred: bool = True) -> dict[str, Any]:
-    """What a table or a log states, given the root mean square of its arms' entries.
+def scales_of(
+    rewards: Floats, arms: Ints, feature_size: float, *, centred: bool = True
+) -> dict[str, Any]:
+    """What a table or a log states, from each reward's arm and the root mean square in x.
 
-    Rewards of two values are clicks in another unit. Of any others, a range would be set by the
-    outliers, so x·θ and the noise may each be as large as the rewards are.
+    Rewards of two values are clicks in another unit. Of any others, outliers would set a range.
+    S lets every arm be as large as the largest, or a good one would keep a better from being tried.
     """
     low, high = float(rewards.min()), float(rewards.max())
     width = high - low or abs(high) or 1.0
     shares = (rewards - low) / width  # whose squares neither overflow nor vanish
-    if ((rewards == low) | (rewards == high)).all():
-        rate = float(shares.mean()) if (low, high) == (0, 1) else None
-        facts = {"noise_std": width / 2, "theta_norm": width, "base_rate": rate}
-        return facts | {"reward_offset": low if centred else 0.0}
-    mean, spread = low + width * float(shares.mean()), width * float(shares.std())
-    offset = mean if centred else 0.0
-    norm = math.hypot(spread, mean - offset) / (feature_size or 1.0)
-    return {"noise_std": spread, "theta_norm": norm, "reward_offset": offset}
+    are_clicks, mean = bool(((shares == 0) | (shares == 1)).all()), float(shares.mean())
+    offset = (low if are_clicks else low + width * mean) if centred else 0.0
+    squares, per_feature = np.square((rewards - offset) / width), width / (feature_size or 1.0)
+    if are_clicks:
+        sigma, norm = width / 2, max(width, per_feature * math.sqrt(squares.mean()))
+    else:
+        largest = (np.bincount(arms, squares) / np.maximum(np.bincount(arms), 1)).max()
+        sigma, norm = width * float(shares.std()), per_feature * math.sqrt(largest)
+    rate = mean if are_clicks and (low, high) == (0, 1) else None
+    return {"noise_std": sigma, "theta_norm": norm, "reward_offset": offset, "base_rate": rate}
 
 
 def reward_unit(problem: Problem) -> float:

@@ -121,13 +121,13 @@ class Log(Component):
             for name, table in {"source": source, "arm_features": arm_features}.items()
             if isinstance(table, str | os.PathLike)
         }
-        low, high = self.reward_range or (rows.rewards.min(), rows.rewards.max())
+        spans_0 = rows.rewards.min() <= 0 <= rows.rewards.max()
         self.problem = Problem(
             rows.dim,
             n_arms=rows.n_arms,
             arm_norm=rows.largest_norm,
             horizon=len(rows),
-            **scales_of(rows.rewards, rows.feature_size, centred=not low <= 0 <= high),
+            **scales_of(rows.rewards, rows.actions, rows.feature_size, centred=not spans_0),
         )
 
     @staticmethod

@@ -9,13 +9,14 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
+from banditlab._core.signals import board_of
 from banditlab._core.validate import Bools, Floats, one_of
 from banditlab.agents._choice import largest_available, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._fits.fit import products
 from banditlab.oracles._fits.vectors import add_share, zeros
 
-_LEAST_SHARE = 1e-3
+_LEVELS, _LEAST_SHARE = ("noise_levels", "noise_std"), 1e-3
 
 
 @compiled
@@ -46,7 +47,10 @@ class IDS(RidgeAgent):
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._by_difference, self._is_directed = self.gap == "difference", self.gain == "directed"
-        self._usual_level = problem.noise_std or 0.0  # the problem's, which levels come in
+        # Where a run's noise is all alike, its level must not overrule a σ that the user gave.
+        board = board_of(problem)
+        may_vary = board is None or any(one.name in _LEVELS for one in board.signals)
+        self._usual_level = (problem.noise_std or 0.0) * may_vary
         return super().start(problem, seed)
 
     def learn(

@@ -9,6 +9,7 @@ from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, number
 from banditlab.agents._noise import Stated, noise_source
 from banditlab.agents._oracle_agent import OracleAgent
+from banditlab.agents._prior import check_given_prior, with_wide_prior
 from banditlab.oracles._intervals import with_intervals
 from banditlab.oracles._queries import has_ridge_form
 
@@ -38,7 +39,12 @@ class LinUCB(OracleAgent):
         # α follows σ for as long as it is the value last given to it here, which NaN never is.
         given = self.alpha
         self.alpha, self._followed = (1.0, 1.0) if given is None else (float(given), math.nan)  # type: ignore[misc]
+        if given is None:
+            check_given_prior(self.oracle, self._believed(problem), 1.0, "give alpha")
         return super().start(problem, seed)
+
+    def _believed(self, problem: Problem) -> Problem:
+        return with_wide_prior(self.oracle, super()._believed(problem))
 
     def interval(self, arms: Floats) -> Any:
         return self._intervals.interval(arms, self._radius())

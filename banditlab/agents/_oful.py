@@ -62,7 +62,7 @@ class OFUL(OracleAgent):
         if self.delta > (most := self._kind().largest_delta):
             raise ValueError(f"radius={self.radius!r} needs delta at most {most}, not {self.delta}")
         if self.set_reg is not None:
-            check_reg(self.set_reg, above=0)
+            check_reg(self.set_reg, "set_reg", above=0)
             if not self._kind().keeps_a_ridge:
                 raise ValueError("this radius keeps no ridge for set_reg; give the oracle its reg")
         if self.switch_after is not None:

@@ -21,13 +21,13 @@ class RidgeAgent(InformedAgent):
     delta: float = 0.05
 
     def __post_init__(self) -> None:
-        if self.reg is not None:
+        if self.reg is not None or type(self).reg is not None:
             check_reg(self.reg, above=0)
         number("delta", self.delta, above=0, below=1)
         super().__post_init__()
 
     def _new_model(self, problem: Problem, seed: int) -> Any:
-        return Ridge(self.reg or "auto").start(problem, seed)
+        return Ridge(self.reg).start(problem, seed)
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         self._problem = self._believed(problem)

@@ -13,6 +13,7 @@ from banditlab._kernels.dice import Dice
 from banditlab._kernels.generators import dice_generator, put_at
 from banditlab.agents._choice import shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
+from banditlab.agents._prior import check_given_prior, with_wide_prior
 from banditlab.agents._supplied import plays_the_best
 from banditlab.oracles._ridge import Ridge
 from banditlab.oracles._starting import defined
@@ -48,7 +49,11 @@ class Thompson(OracleAgent):
         self._posterior_draws = _DRAWS
         if isinstance(self._sampler, Ridge):
             stated(self._problem, "noise_std")
+        check_given_prior(self.oracle, self._problem, self.scale, "raise scale")
         return self
+
+    def _believed(self, problem: Problem) -> Problem:
+        return with_wide_prior(self.oracle, super()._believed(problem))
 
     def _build_on_model(self) -> None:
         if defined(self.model, "_sampled_scores"):

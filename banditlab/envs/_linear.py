@@ -134,6 +134,7 @@ class Linear(BlockEnv):
             fixed_arms=fixed,
             noise=noise,
             noise_std=noise_std if callable(noise_std) else float(noise_std),
+            noise_spread=spread,
             availability=number("availability", availability, above=0, at_most=1),
             misspecification=ripple,
             click_slope=slope,

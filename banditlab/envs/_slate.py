@@ -64,7 +64,7 @@ class Slate(Setting):
 class _Cascade(Slate):
     def start(self, problem: Problem, seed: int = 0) -> Any:
         self._rng = make_rng(seed, "clicks")
-        self.problem = paying_clicks(problem)
+        self.problem = dataclasses.replace(problem, noise_std=0.5, clicks=True)
         return self
 
     def benchmark(self, means: Floats, mask: Bools) -> float:

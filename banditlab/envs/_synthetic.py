@@ -56,6 +56,7 @@ class World:
     fixed_arms: bool
     noise: str | NoiseLaw
     noise_std: float | Callable[[Floats], Any]
+    noise_spread: float  # the root mean square of the law's own draws
     availability: float
     misspecification: float
     click_slope: float | None  # with Bernoulli rewards, the mean is ½ + slope·⟨x, θ⟩
@@ -102,6 +103,8 @@ class SyntheticStream:
             noise_std = noise_levels(world.noise_std, arms)
         else:
             noise_std = np.array([[0.5 if clicks else world.noise_std]])
+        if world.noise_spread not in (0.0, 1.0):  # so that agents are told the true level
+            noise, noise_std = noise / world.noise_spread, noise_std * world.noise_spread
         mask = self._draw_mask(count)
         return Block(arms, means, mask, noise, noise_std, clicks, thetas=self._thetas)
 

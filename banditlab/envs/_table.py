@@ -114,14 +114,19 @@ class Table(FromTable, BlockEnv):
         fits_in_memory("one round", 8 * n_arms**2 * width, fix="use fewer features or classes")
         fix = None if resample else "lower it, or pass resample=True"
         norms = np.linalg.norm(data.features, axis=1)
-        feature_size = math.sqrt(np.square(norms).mean() / (n_arms * width))
+        if data.has_rewards:
+            known = np.nonzero(~np.isnan(data.outcomes))
+            feature_size = math.sqrt(np.square(norms).mean() / (n_arms * width))
+            scales = scales_of(data.outcomes[known], known[1], feature_size)
+        else:
+            scales = {"noise_std": 0.5, "theta_norm": 1.0, "base_rate": 1 / n_arms}
         problem = Problem(
             n_arms * width,
             n_arms=n_arms,
             arm_norm=float(norms.max()),
             horizon=self._checked_horizon(horizon, fix=fix),
             clicks=self._knows_means,
-            **scales_of(data.outcomes[~np.isnan(data.outcomes)], feature_size),
+            **scales,
         )
         super().__init__(problem, float(np.abs(data.features).max()), render_mode)
 
@@ -151,14 +156,26 @@ class Table(FromTable, BlockEnv):
                 "pass missing_rewards='drop'"
             )
         rng = make_rng(seed, "rows")
-        return _Rows(self._data, rng, picks, resample=self._resample, means=self._knows_means)
+        return _Rows(self._data, rng, picks, self.problem.noise_std or 0.0, resample=self._resample)
 
 
 class _Rows:
     def __init__(
-        self, data: Encoded, rng: np.random.Generator, picks: int, *, resample: bool, means: bool
+        self,
+        data: Encoded,
+        rng: np.random.Generator,
+        picks: int,
+        noise_std: float,
+        *,
+        resample: bool,
     ) -> None:
-        self._data, self._rng, self._picks, self._knows_means = data, rng, picks, means
+        self._data, self._rng, self._picks, self._knows_means = (
+            data,
+            rng,
+            picks,
+            not data.has_rewards,
+        )
+        self._level = np.array([[noise_std]])  # for an agent that asks: no noise is added
         self._order = None if resample else rng.permutation(len(data.features))
         self._drawn = 0
         n_arms, width = data.outcomes.shape[1], data.features.shape[1]
@@ -171,7 +188,9 @@ class _Rows:
         rewards = np.where(available, self._data.outcomes[rows], 0.0)
         features = np.ascontiguousarray(self._data.features[rows, None])
         no_noise = np.zeros((count, self._picks))
-        return Block(features, rewards, available, no_noise, knows_means=self._knows_means)
+        return Block(
+            features, rewards, available, no_noise, self._level, knows_means=self._knows_means
+        )
 
     def _next_rows(self, count: int) -> Ints:
         self._drawn += count

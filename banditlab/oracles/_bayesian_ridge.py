@@ -9,7 +9,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, layout_of, unrotated
 from banditlab._core.validate import Floats, flag
 from banditlab._kernels.lanes import dot
-from banditlab.oracles._evidence import judge, spectrum, spectrum_on, support
+from banditlab.oracles._evidence import Verdict, judge, moments, spectrum, spectrum_on, support
 from banditlab.oracles._fits import new_fit
 from banditlab.oracles._fits.roots import Roots
 from banditlab.oracles._fits.vectors import add_share, zeros
@@ -85,28 +85,38 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
     def _learn_prior(self) -> Any:
         """Sets σ and λ, and returns each feature's regulariser."""
         self._seen.settle()
-        roots, unexplained, count = self._seen.roots, self._seen.unexplained, self.n_examples
+        count, regs = self.n_examples, zeros(self.dim)
         self.reg = unit = self._trace / count
-        dim, regs = self.dim, zeros(self.dim)
         regs[:] = unit
         if self._squares == 0.0:
             return regs
-        verdict = judge(spectrum(roots, unexplained), count, unit)
-        regs[:] = verdict.reg
-        if self.sparse and dim >= _LEAST_SPARSE_DIM:
-            kept = support(roots, self._squares, count, unit / dim)
-            size = dot(kept, kept)
-            if size > 0:
-                few = judge(spectrum_on(kept, roots, unexplained), count, unit * size / dim)
-                naming = size * math.log(math.e * dim / size)
-                if few.score - naming > verdict.score + _SPARSE_MARGIN:
-                    # The others keep about a quarter of their weight, and so can still show it.
-                    verdict, strong = few, unit * (30.0 + 3.0 * count / dim)
-                    for j in range(dim):
-                        regs[j] = few.reg if kept[j] else strong
+        verdict = judge(spectrum(self._seen.roots, self._seen.unexplained), count, unit)
+        # What is untried may pay as well as what was played, or it would stay untried for ever.
+        explained = max(self._squares - verdict.loss, 0.0)
+        self.reg = min(verdict.reg, unit * verdict.loss / explained) if explained else verdict.reg
+        regs[:] = self.reg
+        loss = verdict.loss
+        if self.sparse and self.dim >= _LEAST_SPARSE_DIM:
+            loss = self._try_a_few(verdict, unit, regs)
         # A σ from few examples may well be too small, and then too little would be explored.
-        self.reg, self.noise_std = verdict.reg, math.sqrt(verdict.loss * (count + 4.0)) / count
+        self.noise_std = math.sqrt(loss * (count + 4.0)) / count
         return regs
+
+    def _try_a_few(self, dense: Verdict, unit: float, regs: Floats) -> float:
+        """If some features alone explain more, shrink the others. Returns the better one's loss."""
+        roots, count, dim = self._seen.roots, self.n_examples, self.dim
+        kept = support(roots, self._squares, count, unit / dim)
+        size = dot(kept, kept)
+        if size == 0:
+            return dense.loss
+        few = judge(spectrum_on(kept, roots, self._seen.unexplained), count, unit * size / dim)
+        if few.score - size * math.log(math.e * dim / size) <= dense.score + _SPARSE_MARGIN:
+            return dense.loss
+        energies = moments(roots)[0]
+        for j in range(dim):  # the others keep a quarter of their weight, and so can still show it
+            regs[j] = few.reg if kept[j] else regs[j] + 3.0 * energies[j]
+        self.reg = few.reg
+        return few.loss
 
     def _rebuild(self, regs: Floats) -> None:
         self._fit.restart_with(regs)

@@ -88,19 +88,27 @@ def _at(values: Floats, shares: Floats, variance: float) -> tuple[float, float]:
     return log_det + math.log(factor), loss
 
 
+def moments(roots: Floats) -> tuple[Floats, Floats]:
+    """Σx² and Σyx, for each feature."""
+    blocks, size, _ = roots.shape
+    energies, pulls = zeros(blocks * size), zeros(blocks * size)
+    for at in range(blocks * size):
+        first, row = at - at % size, roots[at // size, at % size]
+        for j in range(at % size, size if row[at % size] != 0.0 else 0):
+            energies[first + j] += row[j] ** 2
+            pulls[first + j] += row[j] * row[size]
+    return energies, pulls
+
+
 def support(roots: Floats, squares: float, count: int, reg: float) -> Any:
     """1 for each feature of a forward selection, which goes on while the next one adds more
     evidence than naming it costs, and takes at most a quarter of them. `squares` is Σy²."""
     blocks, size, _ = roots.shape
     dim, loss = blocks * size, squares
     kept, order, steps = zeros(dim), zeros(dim // 4), zero_matrix(dim // 4, size)
-    pivots, pulls = zeros(dim), zeros(dim)  # G's diagonal and b, less what the kept ones explain
-    for at in range(dim):
-        first, row = at - at % size, roots[at // size, at % size]
-        pivots[at] += reg
-        for j in range(at % size, size if row[at % size] != 0.0 else 0):
-            pivots[first + j] += row[j] ** 2
-            pulls[first + j] += row[j] * row[size]
+    pivots, pulls = moments(roots)  # and later less what the kept features explain
+    for j in range(dim):
+        pivots[j] += reg
     for taken in range(dim // 4):
         best, highest = -1, math.log(dim / (taken + 1))
         for j in range(dim):

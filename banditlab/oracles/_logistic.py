@@ -132,8 +132,9 @@ def _auto_prior(problem: Problem) -> tuple[float, float]:
     """λ, and the logit at θ = 0."""
     if problem.link == "logistic":
         return matched_reg(problem, 1.0, problem.dim), 0.0
-    reg, rate = matched_reg(problem, reward_unit(problem), 1.0), problem.base_rate
-    if rate is None:
+    reg = matched_reg(problem, reward_unit(problem), 1.0)
+    rate = problem.base_rate or problem.reward_offset
+    if not 0.0 < rate < 1.0:
         return reg, 0.0
     # With less than a click to a round's arms, the few that there are would be overfitted.
     return reg / min(1.0, rate * (problem.n_arms or math.inf)), math.log(rate / (1 - rate))

@@ -57,11 +57,11 @@ def _is_as_built(cls: Any) -> bool:
     return all(vars(base).keys().isdisjoint(_RULE) for base in own)
 
 
-def check_reg(reg: object, **limits: float) -> None:
+def check_reg(reg: object, name: str = "reg", **limits: float) -> None:
     if isinstance(reg, str):
-        one_of("reg, if not a number,", reg, ["auto"])
+        one_of(f"{name}, if not a number,", reg, ["auto"])
     else:
-        number("reg", reg, **limits)
+        number(name, reg, **limits)
 
 
 def learn_each(model: Any, x: Any, y: Any, weight: Any) -> None:

@@ -18,7 +18,7 @@ from banditlab._core.formulas import (
     squared_threshold,
 )
 from banditlab._core.problem import Problem, or_nan
-from banditlab._core.scales import reward_unit
+from banditlab._core.scales import reward_unit, working_noise
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Floats, number, one_of, whole
 from banditlab._kernels.dice import Dice, uniform
@@ -53,7 +53,7 @@ class SeqSEW(Oracle):
         eta: "paper" for 1/(8B²), "practical" for min(1/(2σ²), 32/B²), "hedged" for both, or a
             number. With "paper" or a number, it is the paper's algorithm, which takes S and the
             rewards' unit to be 1. An η of 25 or more made the sampler unreliable at those sizes.
-        threshold: A fixed B, which makes "paper" the default η. By default (B/2σ)² is the least
+        threshold: A fixed B, which turns "hedged" into "paper". By default (B/2σ)² is the least
             power of two that covers the past (y/2σ)².
         particles: How many particles stand for the posterior. A hedge adds a fifth as many for
             the paper's η.
@@ -76,17 +76,19 @@ class SeqSEW(Oracle):
             number("threshold", self.threshold, above=0)
             if self.tau == "doubling":
                 raise ValueError("tau='doubling' sets its own threshold; give one or the other")
-            if self._given_arguments.get("eta") == "hedged":
-                raise ValueError("eta='hedged' sets its own threshold; give one or the other")
 
     def start(self, problem: Problem, seed: int = 0) -> Self:
         """A model that has learnt nothing yet."""
         self.dim, self._offset = problem.dim, problem.reward_offset
         is_scaled = self._etas()[0] == "practical"
+        # A unit that is neither stated nor settled by a given τ comes from the first example.
+        is_open = is_scaled and self.tau is None and self.threshold is None
+        self._learns_unit = is_open and not working_noise(problem)
+        self._learns_theta_unit = is_open and not problem.theta_norm
         self._unit = reward_unit(problem) if is_scaled else 1.0
         self._theta_unit = (problem.theta_norm or 1.0) if is_scaled else 1.0
-        # A target of just 2σ must not pass that limit by rounding, in one unit and not in another.
-        self._per_unit = (1 - 1e-12) / self._unit if is_scaled else 1.0
+        # A target of just one unit must not pass that limit by rounding.
+        self._rounding = 1 - 1e-12 * is_scaled
         tau = self._fixed_tau(problem)
         self._is_doubling, self._regime = tau is None, 0
         self._tau = tau or self._theta_unit / math.expm1(1)
@@ -126,6 +128,10 @@ class SeqSEW(Oracle):
     def learn(self, x: Floats, y: float) -> None:
         features, target = checked(x, self.dim), float(y) - self._offset
         self._trace += dot(features, features)
+        if self._largest_target == 0.0 and (self._learns_unit or self._learns_theta_unit):
+            if target == 0.0:
+                return
+            self._take_units(features, abs(target))
         self._largest_target = max(self._largest_target, abs(target))
         if self._is_hedged:
             self._hedge(features, target)
@@ -142,6 +148,15 @@ class SeqSEW(Oracle):
             for posterior in self._posteriors:
                 posterior.learn(features, target, before, self._squared_limit)
 
+    def _take_units(self, x: Floats, size: float) -> None:
+        """Every forecast so far was 0, whatever τ, so the bounds hold as if it had been this."""
+        self._unit = size if self._learns_unit else self._unit
+        if self._learns_theta_unit and dot(x, x) > 0.0:
+            self._theta_unit = size / math.sqrt(dot(x, x) / self.dim)
+            self._tau *= self._theta_unit
+            for posterior in self._posteriors:
+                posterior.restart(self._tau)
+
     def _hedge(self, x: Floats, target: float) -> None:
         """Exponential weights on the two forecasts, with the paper's η. This B never restarts."""
         practical, paper = self._forecast_of(0, x), self._forecast_of(1, x)
@@ -152,7 +167,7 @@ class SeqSEW(Oracle):
 
     def _covering(self, size: float) -> float:
         """B²."""
-        return self._unit**2 * squared_threshold(size * self._per_unit)
+        return self._unit**2 * squared_threshold(size / self._unit * self._rounding)
 
     def _scaled_trace(self) -> float:
         return self._trace * (self._theta_unit / self._unit) ** 2

@@ -127,7 +127,7 @@ def seqsew_hedged(
     """Proposition 4, or with doubling Theorem 8, plus 8B²·(1 + ln 20).
 
     For `SeqSEW(tau)` on any sequence. It measures targets in `unit`, which is 2σ, and u in
-    `theta_unit`, which is S. Each is 1 if the problem does not state it.
+    `theta_unit`, which is S. A run draws it with the units that its model took.
     """
     unit, theta_unit = number("unit", unit, above=0), number("theta_unit", theta_unit, above=0)
     size, scaled = np.divide(max_target, unit), finite_array("u", u) / theta_unit

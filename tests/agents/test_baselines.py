@@ -93,6 +93,26 @@ def test_the_noise_levels_are_shown_before_the_choice_and_ids_keeps_its_promise(
     assert bl.compare(fixed, bl.IDS(), seeds=100, audit=True).runs["covered"].mean() >= 0.95
 
 
+def test_where_the_noise_is_all_alike_ids_weights_nothing():
+    class Heard(bl.Greedy):
+        def learn(self, x, reward, noise_std):
+            self.level = noise_std
+
+    class Blind(bl.IDS):
+        def learn(self, x, reward):
+            self.model.learn(x, reward)
+
+    rng = np.random.default_rng(0)
+    table = bl.Table((rng.normal(size=(60, 2)), rng.integers(3, size=60)))
+    law = bl.Linear(3, noise=lambda rng, n: 0.05 * rng.normal(size=n), noise_std=1, horizon=60)
+    for env, told in [(table, None), (law, None), (law, bl.Problem(3, noise_std=1, theta_norm=1))]:
+        runs = bl.compare(env, [bl.IDS(), Blind()], seeds=1, problem=told).runs
+        assert runs["reward"][0] == runs["reward"][1]
+        level = {"level": lambda policy, env: getattr(policy, "level", None)}
+        heard = bl.compare(env, Heard(), seeds=1, metrics=level).runs["level"][0]
+        assert heard == pytest.approx(0.5 if env is table else 0.05, rel=0.2)
+
+
 def test_randucbs_regulariser_is_its_authors():
     assert bl.RandUCB().start(PROBLEM).model.reg == pytest.approx(1e-4 * 0.5**2)
 

@@ -2,10 +2,12 @@
 
 import dataclasses
 import inspect
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import taught
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -190,3 +192,47 @@ def test_squarecbs_gamma_is_in_units_of_the_noise_or_else_of_the_spread():
         policy = bl.SquareCB(bl.Ridge(1), **arguments).start(bl.Problem(1, noise_std=3))
         policy.model.learn([1], 16)
         assert policy.probabilities([[1], [0]])[1] == pytest.approx(1 / (2 + 2**0.5 * 8 / unit))
+
+
+@pytest.mark.parametrize("clicks", [False, True])
+def test_among_a_tables_many_arms_a_good_one_does_not_hide_the_best(clicks):
+    rng = np.random.default_rng(0)
+    if clicks:
+        rewards = 1.0 * (rng.random((3000, 30)) < [0.9] + [0.5] * 29)
+    else:
+        rewards = 0.1 * rng.normal(size=(3000, 30)) + ([1, 0.6] + [0] * 28)
+    env = bl.Table((pd.DataFrame({"kind": rng.choice(list("abc"), 3000)}), rewards))
+    trace = bl.compare(env, bl.LinUCB(), seeds=10, trace=True).trace.query("round > 2500")
+    assert (trace["arm"] == 0).groupby(trace["seed"]).mean().min() > 0.5
+
+
+@pytest.mark.parametrize("noise", [0.002, 0.1])
+def test_told_the_noise_alone_they_still_explore(noise):
+    env = bl.Linear(5, n_arms=20, fixed_arms=True, noise_std=noise, horizon=2000)
+    told = bl.Problem(5, noise_std=noise)
+    summary = bl.compare(env, ["LinUCB", "Thompson"], seeds=20, problem=told).summary()
+    assert summary["pseudo_regret_mean"].max() < 15
+
+
+@pytest.mark.parametrize("agent", [bl.LinUCB, bl.Thompson])
+def test_only_a_narrow_prior_of_the_users_own_is_warned_of(agent):
+    env = bl.Linear(5, fixed_arms=True, horizon=10)
+    with pytest.warns(UserWarning, match="with reg=1 the prior reaches ‖θ‖ ≈ 0.22") as caught:
+        bl.compare(env, agent(bl.Ridge(1)), seeds=3)
+    assert [warning.filename for warning in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        bl.compare(env, [agent(), bl.LinUCB(bl.Ridge(1), alpha=1)], seeds=1)
+        bl.compare(bl.Linear(5, horizon=10), agent(bl.Ridge(1)), seeds=1)
+
+
+@pytest.mark.parametrize("horizon", [None, 80])
+def test_with_nothing_stated_seqsew_takes_its_units_from_the_first_example(horizon):
+    X = np.random.default_rng(0).normal(size=(80, 6))
+    y = np.append([0, 0], X[2:, 0] + X[2:, 1] / 9)
+
+    def forecasts(x_unit, y_unit):
+        model = taught(bl.SeqSEW(), bl.Problem(6, horizon=horizon), x_unit * X, y_unit * y)
+        return model.predict(x_unit * X) / y_unit
+
+    assert forecasts(1e3, 1e-3) == pytest.approx(forecasts(1, 1))
+    assert np.mean((forecasts(1, 1) - y) ** 2) < 0.2 * np.mean(y**2)

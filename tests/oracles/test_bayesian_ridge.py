@@ -30,7 +30,9 @@ def by_the_definition(X, y):
     scores += 0.5 * np.minimum(powers, 0)
     at = np.argmax(scores >= scores.max() - 1.000001)
     loss = y @ np.linalg.solve(shapes[at], y)
-    return unit * 10 ** powers[at], np.sqrt(loss / len(y) * (1 + 4 / len(y)))
+    return unit * min(10 ** powers[at], loss / (y @ y - loss)), np.sqrt(
+        loss / len(y) * (1 + 4 / len(y))
+    )
 
 
 @pytest.mark.parametrize("count", refit_counts(60)[1::3])
@@ -158,6 +160,12 @@ def test_under_linucb_it_halves_the_regret_on_a_sparse_problem():
     summary = bl.compare(env, ["LinUCB(BayesianRidge)", "LinUCB"], seeds=10).summary()
     learnt, told = summary["pseudo_regret_mean"]
     assert learnt < told / 2
+
+
+@pytest.mark.parametrize("agent", ["LinUCB(BayesianRidge)", "Thompson(BayesianRidge)"])
+def test_a_good_arm_does_not_keep_a_better_one_from_being_tried(agent):
+    env = bl.Linear(arms=np.eye(20), theta=[1, 0.5] + [0] * 18)
+    assert bl.compare(env, agent, seeds=20).runs["pseudo_regret"].max() < 100  # stuck, it is 500
 
 
 def test_it_conforms():

@@ -131,5 +131,3 @@ def test_a_threshold_means_the_papers_eta():
     oracles = bl.SeqSEW(1, threshold=2), bl.SeqSEW(1, threshold=2, eta=1 / 32)
     implied, given = (taught(oracle, bl.Problem(1), X, y).coef for oracle in oracles)
     assert implied == given
-    with pytest.raises(ValueError, match="own threshold"):
-        bl.SeqSEW(eta="hedged", threshold=2)

@@ -53,7 +53,8 @@ def test_rewards_in_any_unit_are_played_alike():
     [
         ([[0, 1], [0, 0]], (0.5, 1, 0, 0.25)),
         ([[100, 104], [100, 100]], (2, 4, 100, None)),
-        ([[3, 9], [9, 11]], (3, 3 * 2**0.5, 8, None)),  # σ and S/√K are the standard deviation
+        ([[0, 1], [1, 1]], (0.5, 1.5**0.5, 0, 0.75)),
+        ([[3, 9], [9, 11]], (3, (2 * 13) ** 0.5, 8, None)),  # the first arm's mean square is 13
     ],
 )
 def test_the_stated_scales_are_those_of_the_rewards(rewards, facts):
