@@ -41,8 +41,8 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
         >>> x, noise = rng.standard_normal((5000, 3)), rng.standard_normal(5000)
         >>> model = BayesianRidge().start(bl.Problem(dim=3))
         >>> model.learn(x, x @ [100, 0, -200] + 30 * noise)
-        >>> round(model.noise_std), model.coef.round(-1) + 0
-        (30, array([ 100.,    0., -200.]))
+        >>> round(model.noise_std, -1), model.coef.round(-1) + 0
+        (30.0, array([ 100.,    0., -200.]))
     """
 
     _: KW_ONLY
@@ -98,8 +98,8 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
         loss = verdict.loss
         if self.sparse and self.dim >= _LEAST_SPARSE_DIM:
             loss = self._try_a_few(verdict, unit, regs)
-        # A σ from few examples may well be too small, and then too little would be explored.
-        self.noise_std = math.sqrt(loss * (count + 4.0)) / count
+        # Two standard errors up, since too small a σ would explore too little.
+        self.noise_std = math.sqrt(loss / count) * (1.0 + math.sqrt(2.0 / count))
         return regs
 
     def _try_a_few(self, dense: Verdict, unit: float, regs: Floats) -> float:

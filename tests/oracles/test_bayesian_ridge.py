@@ -51,7 +51,7 @@ def test_it_takes_the_least_plausible_regulariser_and_is_then_a_ridge(count):
 def test_it_learns_the_noise_level(noise):
     X, y = examples(3000, np.ones(5), noise)
     model = taught(bl.BayesianRidge(), bl.Problem(5), X, y)
-    assert model.noise_std == pytest.approx(noise, rel=0.05)
+    assert model.noise_std == pytest.approx(noise, rel=0.06)
 
 
 def test_it_finds_a_sparse_theta_from_fewer_examples_than_features():
