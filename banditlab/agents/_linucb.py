@@ -38,7 +38,8 @@ class LinUCB(OracleAgent):
     def start(self, problem: Problem, seed: int = 0) -> Self:
         # α follows σ for as long as it is the value last given to it here, which NaN never is.
         given = self.alpha
-        self.alpha, self._followed = (1.0, 1.0) if given is None else (float(given), math.nan)  # type: ignore[misc]
+        self.alpha = 1.0 if given is None else float(given)  # type: ignore[misc]
+        self._followed = self.alpha if given is None else math.nan
         if given is None:
             check_given_prior(self.oracle, self._believed(problem), 1.0, "give alpha")
         return super().start(problem, seed)

@@ -30,6 +30,7 @@ class BayesianRidge(GaussianBelief, RidgeForecasts, Oracle):
     Whenever the examples have grown by 15%, it finds the σ and λ with the most evidence, leaning to
     the least plausible λ. In between, it is a ridge. `model.noise_std` is its estimate of σ, which
     `LinUCB` and `Thompson` use in place of the problem's, and `model.reg` is its λ.
+    docs/bayesian-ridge.md has the rule, and says where it loses.
 
     Args:
         sparse: Also try a few of the features alone, and shrink the others if that explains more.

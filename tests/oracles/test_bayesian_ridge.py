@@ -30,9 +30,8 @@ def by_the_definition(X, y):
     scores += 0.5 * np.minimum(powers, 0)
     at = np.argmax(scores >= scores.max() - 1.000001)
     loss = y @ np.linalg.solve(shapes[at], y)
-    return unit * min(10 ** powers[at], loss / (y @ y - loss)), np.sqrt(
-        loss / len(y) * (1 + 4 / len(y))
-    )
+    reg = unit * min(10 ** powers[at], loss / (y @ y - loss))
+    return reg, np.sqrt(loss / len(y)) * (1 + 2 / np.sqrt(2 * len(y)))
 
 
 @pytest.mark.parametrize("count", refit_counts(60)[1::3])
