@@ -15,13 +15,7 @@ import banditlab as bl
 UNIT = "LinUCB()"
 LINEAR = [
     *(UNIT, "Uniform()", "FixedArm()", "Greedy()", "EpsilonGreedy()", "SquareCB()", "Thompson()"),
-    *(
-        "LinUCB(BayesianRidge())",
-        "OFUL()",
-        "OFULf()",
-        "OFUL(radius='tight')",
-        "OFUL(radius='mixture')",
-    ),
+    *("OFUL()", "OFULf()", "OFUL(radius='tight')", "OFUL(radius='mixture')"),
     *("OFUL(switch_after=1)", "Guarded()", "RandUCB()", "LinIMED()", "IDS()"),
     *("IDS(gap='difference')", "LinMED()", "PhasedElimination()", "LinGapE()"),
 ]

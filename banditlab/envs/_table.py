@@ -169,12 +169,8 @@ class _Rows:
         *,
         resample: bool,
     ) -> None:
-        self._data, self._rng, self._picks, self._knows_means = (
-            data,
-            rng,
-            picks,
-            not data.has_rewards,
-        )
+        self._data, self._rng, self._picks = data, rng, picks
+        self._knows_means = not data.has_rewards
         self._level = np.array([[noise_std]])  # for an agent that asks: no noise is added
         self._order = None if resample else rng.permutation(len(data.features))
         self._drawn = 0

@@ -98,7 +98,7 @@ def test_a_policy_shows_its_model():
 
 
 def test_thompson_plays_an_arm_as_often_as_it_may_be_best():
-    policy = taught(bl.Thompson(scale=2), bl.Problem(1, noise_std=1), [[1]], [1])
+    policy = taught(bl.Thompson(bl.Ridge(1), scale=2), bl.Problem(1, noise_std=1), [[1]], [1])
     chance = stats.norm.cdf(0.5 / (2 * np.sqrt(0.5)))
     assert policy.probabilities([[1], [-1]])[0] == pytest.approx(chance, abs=0.05)
     assert (
