@@ -152,9 +152,11 @@ def _holds_a_table(env: Any) -> bool:
     from banditlab._core.component import variants
     from banditlab.envs import Table
 
-    inner = (getattr(one.value, "env", None) for one in variants(env))
-    own = any(isinstance(one.value, Table) for one in variants(env))
-    return own or any(_holds_a_table(one) for one in inner if one is not None)
+    for one in variants(env):
+        inner = getattr(one.value, "env", None)
+        if isinstance(one.value, Table) or (inner is not None and _holds_a_table(inner)):
+            return True
+    return False
 
 
 @banditlab.command()

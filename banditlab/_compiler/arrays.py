@@ -9,8 +9,8 @@ import numpy as np
 from numba.core import cgutils, imputils, types
 
 from banditlab._compiler.errors import BadAnswer, refusal
-from banditlab._compiler.jit import in_python, intrinsic
-from banditlab._core.validate import scalar
+from banditlab._compiler.jit import in_python, intrinsic, kernel
+from banditlab._core.validate import Floats, scalar
 
 _RESCALE = "rescale the data, or raise reg"
 _SEVERAL = "with picks, choose must return the indices of so many arms"
@@ -229,3 +229,9 @@ def as_whole(typing: Any, value: Any) -> Any:
         return context.compile_internal(builder, _whole, signature, values)
 
     return types.int64(types.float64), emit
+
+
+@kernel
+def copy_into(target: Floats, source: Floats) -> None:
+    for at in range(len(source)):
+        target[at] = source[at]

@@ -35,7 +35,8 @@ class Signal(NamedTuple):
 def signals_like(shown: Mapping[str, Any], revealed: Mapping[str, Any]) -> tuple[Signal, ...]:
     """From an example of each. Those that are shown come first."""
     found: list[Signal] = []
-    for name, value in {**shown, **revealed, **shown}.items():
+    for name in {**shown, **revealed}:
+        value = shown[name] if name in shown else revealed[name]
         start = found[-1].stop if found else 0
         found.append(Signal(name, name in shown, *_kind_and_shape(value), start))
     return tuple(found)

@@ -122,12 +122,13 @@ class Log(Component):
             if isinstance(table, str | os.PathLike)
         }
         spans_0 = rows.rewards.min() <= 0 <= rows.rewards.max()
+        arm_norm, feature_size = rows.sizes()
         self.problem = Problem(
             rows.dim,
             n_arms=rows.n_arms,
-            arm_norm=rows.largest_norm,
+            arm_norm=arm_norm,
             horizon=len(rows),
-            **scales_of(rows.rewards, rows.actions, rows.feature_size, centred=not spans_0),
+            **scales_of(rows.rewards, rows.actions, feature_size, centred=not spans_0),
         )
 
     @staticmethod

@@ -1,6 +1,6 @@
 """Rounds that someone else played: only the arm that was taken has a reward."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -65,20 +65,14 @@ class LoggedRows:
     def in_blocks(self) -> bool:
         return self.traits is None and not self.own.size
 
-    @property
-    def largest_norm(self) -> float:
-        """A bound on ‖x‖."""
-        return float(np.sqrt(self._squared_norms(np.max)))
-
-    @property
-    def feature_size(self) -> float:
-        """The root mean square of the arms' entries."""
-        return float(np.sqrt(self._squared_norms(np.mean) / self.dim))
-
-    def _squared_norms(self, summary: Callable[[Floats], Any]) -> Any:
-        traits = 1.0 if self.traits is None else summary(np.square(self.traits).sum(axis=1))
-        contexts = summary(np.einsum("np,np->n", self.contexts, self.contexts))
-        return traits * contexts + summary(np.einsum("nkm,nkm->nk", self.own, self.own))
+    def sizes(self) -> tuple[float, float]:
+        """A bound on ‖x‖, and the root mean square of the arms' entries."""
+        traits = np.ones(1) if self.traits is None else np.square(self.traits).sum(axis=1)
+        contexts = np.einsum("np,np->n", self.contexts, self.contexts)
+        own = np.einsum("nkm,nkm->nk", self.own, self.own)
+        largest = traits.max() * contexts.max() + own.max()
+        mean = traits.mean() * contexts.mean() + own.mean()
+        return float(np.sqrt(largest)), float(np.sqrt(mean / self.dim))
 
     def with_fixed_arms_once(self) -> "LoggedRows":
         """If the arms never change, they are kept as the one set that some agents need."""

@@ -14,6 +14,7 @@ from banditlab._compiler.arrays import (
     as_index,
     as_indices,
     as_ints,
+    copy_into,
     lent,
     uncounted_target,
 )
@@ -21,7 +22,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import merged
 from banditlab._core.records import Rules
 from banditlab._core.validate import Bools, Floats, Ints, fits_in_memory
-from banditlab.envs._dealer import Outcome, copy_into, inner_product, rows_at, sum_of_seen
+from banditlab.envs._dealer import Outcome, inner_product, rows_at, sum_of_seen
 
 # Each round is a line of the ledger. After these come its rewards, their noise levels, the action
 # and the signals. The first three are running totals.

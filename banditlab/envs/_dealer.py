@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiler.arrays import empty, uncounted, uncounted_target
+from banditlab._compiler.arrays import copy_into, empty, uncounted, uncounted_target
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel, merged
 from banditlab._core.problem import Layout
@@ -245,9 +245,3 @@ def rows_at(arms: Floats, slate: Ints) -> Any:
     for place in range(len(slate)):
         copy_into(picked[place], arms[slate[place]])
     return picked
-
-
-@kernel
-def copy_into(target: Floats, source: Floats) -> None:
-    for at in range(len(source)):
-        target[at] = source[at]

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._compiler.arrays import as_floats, empty, lent, uncounted
+from banditlab._compiler.arrays import as_floats, copy_into, empty, lent, uncounted
 from banditlab._compiler.derived import functions_from
 from banditlab._compiler.instances import class_of
 from banditlab._core.problem import Layout
@@ -26,7 +26,7 @@ from banditlab._core.signals import Signal
 from banditlab._core.validate import LARGEST, Floats, suggest
 from banditlab.envs._actions import Action
 from banditlab.envs._block import row_of
-from banditlab.envs._dealer import DEALERS, Outcome, copy_into
+from banditlab.envs._dealer import DEALERS, Outcome
 
 _BEFORE = ("t", "arms", "mask", "theta", "means")
 _MAY_ASK = {

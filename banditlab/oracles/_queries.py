@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from banditlab._compiler.arrays import as_flags, as_floats
+from banditlab._compiler.arrays import as_flags, as_floats, copy_into
 from banditlab._core.validate import Bools, Floats
 from banditlab.oracles._oracle import check_upper, checked, raised, scaled_widths
 
@@ -34,10 +34,6 @@ class FitQueries:
         check_upper(arms, radius, mask)
         return self._fit.upper(checked(arms, self.dim), radius, as_flags(mask), self._looks_ahead)
 
-    def _means(self, arms: Floats) -> Any:
-        """x·θ̂."""
-        return self._fit.means(checked(arms, self.dim))
-
     def norms(self, arms: Floats) -> Any:
         """‖x‖ for each arm."""
         return self._fit.norms(checked(arms, self.dim))
@@ -49,7 +45,7 @@ class FitQueries:
             return self._fit.solve(vectors)
         solved = np.empty(v.shape)
         for row in range(len(v)):
-            _copy(self._fit.solve(vectors[row]), solved[row])
+            copy_into(solved[row], self._fit.solve(vectors[row]))
         return solved
 
     @property
@@ -76,14 +72,13 @@ class RidgeForecasts(FitQueries):
         """xᵀG⁻¹b."""
         if x.ndim == 1:
             return self._offset + self._fit.mean(checked(x, self.dim))
-        return raised(self._fit.means(checked(x, self.dim)), self._offset)
+        return raised(self._means(x), self._offset)
+
+    def _means(self, arms: Floats) -> Any:
+        """x·θ̂, without the offset."""
+        return self._fit.means(checked(arms, self.dim))
 
 
 def has_ridge_form(oracle: Any) -> bool:
     """Whether it predicts x·coef, with the width of `gram`: a subclass may have changed that."""
     return isinstance(oracle, RidgeForecasts) and oracle._is_as_built()  # type: ignore[attr-defined]
-
-
-def _copy(source: Floats, target: Floats) -> None:
-    for at in range(len(target)):
-        target[at] = source[at]

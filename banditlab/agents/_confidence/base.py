@@ -1,10 +1,10 @@
-"""What a confidence set states of itself."""
+"""What a confidence set states of itself, and the shape that several of them share."""
 
 from typing import Any, ClassVar
 
 from banditlab._compiler.faces import never_compiled
 from banditlab._core.problem import Problem
-from banditlab._core.validate import Floats
+from banditlab._core.validate import Bools, Floats
 
 
 class ConfidenceSet:
@@ -42,3 +42,19 @@ class ConfidenceSet:
     def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:
         """On the pseudo-regret of playing its highest upper end."""
         return None
+
+
+class AroundRidge(ConfidenceSet):
+    """The forecast of `ridge` ± `radius()`·width, with one radius for all arms."""
+
+    ridge: Any
+    radius: Any
+
+    def interval(self, arms: Floats) -> Any:
+        return self.ridge.interval(arms, self.radius())
+
+    def upper(self, arms: Floats, mask: Bools) -> Any:
+        return self.ridge._upper(arms, self.radius(), mask)
+
+    def ellipsoid(self) -> tuple[Floats, Floats, float]:
+        return self.ridge.coef, self.ridge.gram, self.radius()

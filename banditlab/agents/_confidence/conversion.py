@@ -7,15 +7,14 @@ from banditlab._compiler.arrays import as_number, lent
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
 from banditlab._core.scales import reward_unit
-from banditlab._core.validate import Bools, Floats
-from banditlab.agents._confidence.base import ConfidenceSet
+from banditlab._core.validate import Floats
+from banditlab.agents._confidence.base import AroundRidge
 from banditlab.oracles._queries import has_ridge_form
 from banditlab.oracles._ridge import Ridge
 
 
-class _AroundRidge(ConfidenceSet):
+class _FromForecasts(AroundRidge):
     keeps_a_ridge = True
-    radius: Any
 
     @classmethod
     def plays_ball(cls, oracle: Any) -> bool:
@@ -27,15 +26,6 @@ class _AroundRidge(ConfidenceSet):
         self.unit = reward_unit(problem) if reg == "auto" else 1.0
         self.forecast_loss = 0.0
 
-    def interval(self, arms: Floats) -> Any:
-        return self.ridge.interval(arms, self.radius())
-
-    def upper(self, arms: Floats, mask: Bools) -> Any:
-        return self.ridge._upper(arms, self.radius(), mask)
-
-    def ellipsoid(self) -> tuple[Floats, Floats, float]:
-        return self.ridge.coef, self.ridge.gram, self.radius()
-
     def teach_oracle(self, x: Floats, reward: float) -> Any:
         """Returns its forecast from before."""
         forecast = as_number(self.model.predict(lent(x)))
@@ -44,7 +34,7 @@ class _AroundRidge(ConfidenceSet):
 
 
 @compiled
-class LikelihoodRatio(_AroundRidge):
+class LikelihoodRatio(_FromForecasts):
     """Every θ whose square loss is within 2σ²·ln(1/δ) of the forecaster's.
 
     After Emmenegger, Mutný and Krause (2023). It holds for any forecaster, and a better one makes
@@ -63,7 +53,7 @@ class LikelihoodRatio(_AroundRidge):
 
 
 @compiled
-class RegretConversion(_AroundRidge):
+class RegretConversion(_FromForecasts):
     """The online-to-confidence-set conversion of Abbasi-Yadkori, Pál and Szepesvári (2012).
 
     The ridge learns the forecasts, so its least loss is λ‖θ̂‖² + Σ(ŷ − θ̂·x)². Their formula adds

@@ -5,14 +5,14 @@ from typing import Any
 
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
-from banditlab._core.validate import Bools, Floats
-from banditlab.agents._confidence.base import ConfidenceSet
+from banditlab._core.validate import Floats
+from banditlab.agents._confidence.base import AroundRidge
 from banditlab.oracles._bayesian_ridge import BayesianRidge
 from banditlab.oracles._queries import has_ridge_form
 
 
 @compiled
-class Estimated(ConfidenceSet):
+class Estimated(AroundRidge):
     """λS² becomes dσ², which is what the learnt prior expects. Estimates promise nothing."""
 
     name = "estimated"
@@ -32,19 +32,10 @@ class Estimated(ConfidenceSet):
         return None
 
     def __init__(self, model: Any, problem: Problem, delta: float) -> None:
-        self.model, self.slack = model, problem.dim - 2.0 * math.log(delta)
+        self.ridge, self.slack = model, problem.dim - 2.0 * math.log(delta)
 
     def radius(self) -> Any:
-        return self.model.noise_std * math.sqrt(self.slack + self.model.log_det)
-
-    def interval(self, arms: Floats) -> Any:
-        return self.model.interval(arms, self.radius())
-
-    def upper(self, arms: Floats, mask: Bools) -> Any:
-        return self.model._upper(arms, self.radius(), mask)
-
-    def ellipsoid(self) -> tuple[Floats, Floats, float]:
-        return self.model.coef, self.model.gram, self.radius()
+        return self.ridge.noise_std * math.sqrt(self.slack + self.ridge.log_det)
 
     def learn(self, x: Floats, reward: float) -> None:
-        self.model.learn(x, reward)
+        self.ridge.learn(x, reward)

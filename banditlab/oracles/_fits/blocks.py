@@ -20,7 +20,7 @@ from banditlab.oracles._fits.factor import (
     write_evidence,
 )
 from banditlab.oracles._fits.fit import Fit, first, is_same
-from banditlab.oracles._fits.vectors import zero_matrix, zeros
+from banditlab.oracles._fits.vectors import sole_block, zero_matrix, zeros
 
 
 @compiled
@@ -63,11 +63,8 @@ class InBlocks(Fit):
         return leverage
 
     def absorb(self, x: Floats, y: float, weight: float) -> float:
-        block, used = 0, 0
-        for other in range(self.blocks):
-            if dot(self.part(x, other), self.part(x, other)) > 0.0:
-                block, used = other, used + 1
-        if used > 1:
+        block = sole_block(x, self.size)
+        if block < 0:
             self.join()
             block = 0
         return self.absorb_in(block, self.part(x, block), y, weight)

@@ -9,7 +9,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats, fits_in_memory
 from banditlab._kernels.lanes import LANES, add_scaled, dot
-from banditlab.oracles._fits.vectors import add_share, zero_matrix, zeros
+from banditlab.oracles._fits.vectors import add_share, sole_block, zero_matrix, zeros
 
 NEGLIGIBLE = 1e-140  # its square would be a denormal number, which is slow and inexact
 _BATCH, _ROUNDING = 4 * LANES, 1e-26
@@ -72,13 +72,14 @@ class Roots:
         size = dim // blocks
         fits_in_memory(f"a model of dimension {dim}", 6 * dim * size, fix="lower dim")
         self.roots, self.unexplained = np.zeros((blocks, size, size + 1)), 0.0
-        self.batches, self.waiting = (
-            np.zeros((blocks, size + 1, _BATCH)),
-            np.zeros(blocks, np.int64),
-        )
+        self.batches = np.zeros((blocks, size + 1, _BATCH))
+        self.waiting = np.zeros(blocks, np.int64)
 
     def add(self, x: Floats, y: float, weight: float) -> None:
-        block = self.block_of(x) if len(self.roots) > 1 else 0
+        block = sole_block(x, self.roots.shape[1]) if len(self.roots) > 1 else 0
+        if block < 0:
+            self.join()
+            block = 0
         size, place, scale = self.roots.shape[1], self.waiting[block], math.sqrt(weight)
         batch = uncounted_target(self.batches)[block]
         for j in range(size):
@@ -86,17 +87,6 @@ class Roots:
         batch[size, place], self.waiting[block] = scale * y, place + 1
         if place + 1 == _BATCH:
             self.settle_block(block)
-
-    def block_of(self, x: Floats) -> int:
-        size, found = self.roots.shape[1], -1
-        for block in range(len(self.roots)):
-            part = x[block * size : (block + 1) * size]
-            if dot(part, part) > 0.0:
-                if found >= 0:
-                    self.join()
-                    return 0
-                found = block
-        return max(found, 0)
 
     def settle(self) -> None:
         for block in range(len(self.roots)):

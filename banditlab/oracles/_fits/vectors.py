@@ -5,6 +5,7 @@ from typing import Any
 from banditlab._compiler.arrays import empty
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
+from banditlab._kernels.lanes import dot
 
 
 def zeros(count: int) -> Any:
@@ -46,3 +47,14 @@ def are_equal(first: Floats, second: Floats) -> bool:
     for at in range(len(first)):
         differences += first[at] != second[at]
     return differences == 0
+
+
+@kernel
+def sole_block(x: Floats, size: int) -> int:
+    """The block of this size that x lies in: the first if x is 0, and −1 if there are several."""
+    block, used = 0, 0
+    for other in range(len(x) // size):
+        part = x[other * size : (other + 1) * size]
+        if dot(part, part) > 0.0:
+            block, used = other, used + 1
+    return block if used <= 1 else -1
