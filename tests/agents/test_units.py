@@ -223,6 +223,15 @@ def test_only_a_narrow_prior_of_the_users_own_is_warned_of(agent):
     with warnings.catch_warnings(action="error"):
         bl.compare(env, [agent(), bl.LinUCB(bl.Ridge(1), alpha=1)], seeds=1)
         bl.compare(bl.Linear(5, horizon=10), agent(bl.Ridge(1)), seeds=1)
+        bl.Thompson(bl.Ridge(1), scale=0).start(env.problem)
+
+
+def test_the_default_cures_a_narrow_prior():
+    env = bl.Linear(dim=5, n_arms=20, fixed_arms=True, horizon=20_000)
+    with pytest.warns(UserWarning, match="leave out reg"):
+        narrow = bl.compare(env, bl.Thompson(bl.Ridge(1)), seeds=20).runs["pseudo_regret"]
+    auto = bl.compare(env, bl.Thompson(), seeds=20).runs["pseudo_regret"]
+    assert auto.max() < 20 < 500 < narrow.max()
 
 
 @pytest.mark.parametrize("horizon", [None, 80])

@@ -105,7 +105,7 @@ def test_a_subclass_restarts_as_its_own_code_would():
 @bl.compiled
 class Ensemble(bl.Agent):
     def start(self, problem, seed=0):
-        self.models = [bl.Ridge().start(problem) for _ in range(100)]
+        self.models = [bl.Ridge(1).start(problem) for _ in range(100)]
         return self
 
     def scores(self, arms):
@@ -119,11 +119,11 @@ class Ensemble(bl.Agent):
 def test_a_list_holds_any_number_of_models_and_may_be_edited():
     with strictly():
         policy = taught(Ensemble(), PROBLEM, ARMS[:1], [2])
-        assert policy.scores(ARMS) == pytest.approx([199, 100, 100])
-        policy.models[-1] = bl.Ridge().start(PROBLEM)
-        assert policy.scores(ARMS) == pytest.approx([100, 100, 100])
+        assert list(policy.scores(ARMS)) == [199, 100, 100]
+        policy.models[-1] = bl.Ridge(1).start(PROBLEM)
+        assert list(policy.scores(ARMS)) == [100, 100, 100]
         policy.models.pop()
-        assert policy.scores(ARMS) == pytest.approx([197, 99, 99])
+        assert list(policy.scores(ARMS)) == [197, 99, 99]
 
 
 def run(script):

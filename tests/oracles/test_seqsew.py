@@ -97,6 +97,13 @@ def test_a_feature_that_appears_late_is_learnt_within_the_bound():
     assert loss < bound < (y**2).sum()
 
 
+def test_thompson_on_the_practical_eta_has_a_third_of_the_regret_of_the_papers_oful():
+    env = bl.Linear(dim=100, n_arms=10, sparsity=3, arms="rademacher", noise_std=0.5, horizon=2000)
+    agents = [bl.OFUL(bl.Ridge(1)), bl.Thompson(bl.SeqSEW(eta="practical"))]
+    oful, thompson = bl.compare(env, agents, seeds=2).summary()["pseudo_regret_mean"]
+    assert thompson <= oful / 3
+
+
 def test_agents_on_seqsew_beat_oful_when_theta_is_sparse():
     env = bl.Linear(dim=100, n_arms=10, sparsity=3, arms="rademacher", noise_std=0.5, horizon=2000)
     oracle = bl.SeqSEW()

@@ -239,6 +239,9 @@ def test_the_examples_do_what_they_are_for():
     assert first_beats_second(bl.regress, sparse, ["Lasso", "Ridge"], "loss")
     curved = "Linear(dim=2, n_arms=1, misspecification=0.5)"
     assert first_beats_second(bl.regress, curved, ["Polynomial(degree=4)", "Ridge"], "loss")
+    assert first_beats_second(
+        bl.compare, "EndOfOptimism", ["ExploreThenCommit", "OFUL(Ridge(reg=1))"], "pseudo_regret"
+    )
     plays = bl.compare("EndOfOptimism", "OFUL", seeds=4, trace=True).trace["arm"].value_counts()
     assert plays[2] > 20 * plays[1]  # the twin, and not the arm that would tell them apart
 
