@@ -192,7 +192,7 @@ def regress(data: Path | None, raw: bool, **flags: Any) -> int:
     invocation = Invocation(flags)
     study = invocation.settings
     columns = ("target", "features", "drop", "text", "numbers")
-    names = (*columns, "header", "sep", "decimal", "encoding", "sheet")
+    names = (*columns, "header", "footer", "sep", "decimal", "encoding", "sheet")
     reading = {name: study.pop(name) for name in names if name in study}
     reading |= {"standardise": False} if raw else {}
     if data is None and reading:

@@ -10,6 +10,7 @@ _FILE_FORMAT = [
     click.option(
         "--header/--no-header", default=None, help="Whether the first row names the columns."
     ),
+    click.option("--footer", type=int, metavar="N", help="Skip the last N rows, such as totals."),
     click.option("--sep", metavar="CHAR", help="The character between cells."),
     click.option("--decimal", metavar="CHAR", help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="The text encoding.  [default: UTF-8]"),

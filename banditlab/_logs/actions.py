@@ -68,7 +68,7 @@ def labels_in(action: Column) -> list[str]:
             f"{action} looks like identifiers ({len(names):,} values in {len(action.cells):,} "
             "rows); choose the column of actions, or list the arms in arms="
         )
-    doubts.look_for_twins(action, names)
+    doubts.refuse_twins(action, names)
     values = {name: to_number(name, action.decimal) for name in names}
     return sorted(names, key=str if None in values.values() else lambda name: values[name] or 0)
 

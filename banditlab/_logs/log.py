@@ -98,6 +98,7 @@ class Log(Component):
         text: Sequence[Column] | None = None,
         numbers: Sequence[Column] | None = None,
         header: bool | int | None = None,
+        footer: int | None = None,
         sep: str | None = None,
         decimal: str | None = None,
         encoding: str = "utf-8-sig",

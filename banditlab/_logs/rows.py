@@ -9,9 +9,7 @@ import numpy as np
 
 from banditlab._core.problem import Layout
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab.envs._block import block_length
-
-_MOST_ARMS_IN_FULL = 100  # a round of least squares then costs K², where in blocks it costs K
+from banditlab.envs._block import MOST_ARMS_IN_FULL, block_length
 
 
 class Piece(NamedTuple):
@@ -78,7 +76,7 @@ class LoggedRows:
         """If the arms never change, they are kept as the one set that some agents need."""
         if self.own.size or self.contexts.shape[1] != 1 or np.ptp(self.contexts):
             return self
-        if self.traits is None and self.n_arms > _MOST_ARMS_IN_FULL:
+        if self.traits is None and self.n_arms > MOST_ARMS_IN_FULL:
             return self
         traits = np.eye(self.n_arms) if self.traits is None else self.traits
         arms, nothing = (traits * self.contexts[0])[None], np.empty((self.n_arms, 0))

@@ -11,7 +11,7 @@ import numpy as np
 from banditlab._core.validate import Ints, whole
 from banditlab._tables.cells import is_gap, to_number
 from banditlab._tables.columns import Column
-from banditlab._tables.doubts import are_identifiers, look_for_twins
+from banditlab._tables.doubts import are_identifiers, refuse_twins
 
 
 def from_classes(target: Column) -> tuple[Ints, list[str]]:
@@ -23,25 +23,25 @@ def from_classes(target: Column) -> tuple[Ints, list[str]]:
             f"the target, {target}, has the single class {names[0]!r}; choose one with two or more"
         )
     if target.declared != "text":
-        look_for_twins(target, names)
-        _look_for_lists(target, arms, names)
+        refuse_twins(target, names)
+        _refuse_lists(target, arms, names)
         _check_numbered(target, arms, names)
-    if are_identifiers(classes, rows):
-        raise ValueError(
-            f"the target, {target}, looks like identifiers ({classes:,} values in {rows:,} rows); "
-            "choose a column of classes"
-        )
+        if are_identifiers(classes, rows):
+            raise ValueError(
+                f"the target, {target}, looks like identifiers ({classes:,} values in {rows:,} "
+                f"rows); choose a column of classes, or pass text=[{target.key}] if these are"
+            )
     return arms, names
 
 
-def _look_for_lists(target: Column, arms: Ints, names: list[str]) -> None:
+def _refuse_lists(target: Column, arms: Ints, names: list[str]) -> None:
     """A label such as "a,b", whose parts are in other labels too."""
     parts = [{part.strip("[](){}'\" ") for part in re.split("[,;|]", name)} for name in names]
     uses = Counter(part for own in parts for part in own)
-    target.remark(
+    target.refuse(
         np.array([len(own) > 1 and all(uses[part] > 1 for part in own) for own in parts])[arms],
-        "looks like several labels, but is one arm; for an arm a label, give each a column of "
-        "0 and 1, and list those in rewards=",
+        "looks like several labels; give each label a column of 0 and 1, and list those in "
+        f"rewards=, or pass text=[{target.key}] if it is one class",
     )
 
 
@@ -55,7 +55,10 @@ def _check_numbered(target: Column, arms: Ints, names: list[str]) -> None:
     if (np.bincount(arms)[words] == 1).all():
         target.numbers()  # refuses infinities, and a lone word among numbered classes
     gaps = np.array([is_gap(name) for name in names])
-    target.remark(gaps[arms], "is an arm among numbered ones; empty it if it means missing")
+    target.refuse(
+        gaps[arms],
+        f"is among numbered classes; empty it, or pass text=[{target.key}] if it is a class",
+    )
     if (np.floor(numbers) != numbers).any():
         limit = min(20, max(2, rows / 2))
     else:  # classes are numbered from 0 or 1 without a break, as measurements seldom are

@@ -19,6 +19,8 @@ _DRESSED_NUMBER = re.compile(r"\W{0,3}\d([\d.,' ]*\W{0,2}|[\d.,]* \D{1,6}|\d*[.,
 _WITH_UNIT = re.compile(r"([+-]?)([^\d.,(+-]*)([+-]?[.,]?\d(?:[\d.,' ]*\d)?)([^\d-]*)")
 _THOUSANDS_OR_NOT = r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*"
 _TRUTH = {"true": 1.0, "false": 0.0}
+# Only where a number is needed. As a feature, such a column has two levels.
+_ANSWERS = _TRUTH | dict.fromkeys(("yes", "y", "t"), 1.0) | dict.fromkeys(("no", "n", "f"), 0.0)
 
 
 @dataclass(frozen=True)
@@ -67,12 +69,17 @@ class Column:
             self.findings.remarks.append(self._about(doubtful, comment))
 
     def numbers(self) -> Floats:
-        """The values, with NaN for gaps. Anything else is an error."""
+        """The values, with NaN for gaps, and for words if the column is declared as numbers."""
+        return self._numbers(words_are_gaps=self.declared == "numbers")
+
+    def rewards(self) -> Floats:
+        """A word such as "clicked" must not pass for a gap, which may then count as 0."""
+        return self._numbers(words_are_gaps=False)
+
+    def _numbers(self, *, words_are_gaps: bool) -> Floats:
         values, strays = self.parsed
-        hint = "" if self.declared == "numbers" else f"numbers=[{self.key}], "
-        self.refuse(
-            strays, f"is not a number; correct or empty it, or pass {hint}decimal= or header="
-        )
+        if strays.any():
+            values = self._without_strays(values, strays, words_are_gaps)
         self.refuse(np.isinf(values), "is infinite; correct or empty it")
         if self.decimal_in_doubt and self.cells.dtype.kind in "OU":
             written = self.cells
@@ -81,11 +88,28 @@ class Column:
             texts = written.astype(str).str
             marked = texts.contains("[.,]").to_numpy(bool)
             if marked.any() and texts.fullmatch(_THOUSANDS_OR_NOT)[marked].all():
-                self.remark(
+                self.refuse(
                     marked,
-                    f"is read as {values[marked][0]:g}, but its mark may be a thousands "
-                    "separator; pass decimal='.' or decimal=','",
+                    "has either a decimal mark or a thousands separator; pass decimal='.' or "
+                    "decimal=',' to say which is the decimal mark",
                 )
+        return values
+
+    def _without_strays(self, values: Floats, strays: Bools, words_are_gaps: bool) -> Floats:
+        codes, cells = self._distinct
+        answers = np.array([_ANSWERS.get(str(cell).lower(), np.nan) for cell in cells])[codes]
+        answered, known = np.where(strays, answers, values), ~np.isnan(values)
+        if np.isin(answered[strays | known], (0, 1)).all():
+            return answered
+        has_digit = np.array([bool(re.search(r"\d", str(cell))) for cell in cells])[codes]
+        hint = "" if self.declared == "numbers" else f"numbers=[{self.key}], "
+        self.refuse(
+            strays & has_digit,
+            f"is not a number; correct or empty it, or pass {hint}decimal= or header=",
+        )
+        if not (words_are_gaps and known.any()):
+            self.refuse(strays, "is not a number; write one, or yes or no, or empty it")
+        self.remark(strays, "is taken for a missing number")
         return values
 
     def numbers_unless_text(self) -> Floats | None:
@@ -104,11 +128,12 @@ class Column:
         fix = f"pass numbers=[{self.key}] or text=[{self.key}]"
         # A short scale with a word on it, such as 2, 3, 4, "5more", may well be categories.
         is_short = len(np.unique(numbers)) + len(words) <= min(15, filled / 3)
-        if not (is_short and words.min() >= max(3, filled / 20) and (numbers % 1 == 0).all()):
+        is_usual = words.min() >= max(3, filled / 20)
+        if not (is_short and is_usual and dressed.empty and (numbers % 1 == 0).all()):
             self.refuse(
                 strays, f"is not a plain number; correct or empty it, set decimal=, or {fix}"
             )
-        self.remark(strays, f"is not a plain number, so the column is read as text; {fix}")
+        self.remark(strays, f"is not a number, so the column is read as text; {fix}")
         return None
 
     def labels(self) -> tuple[Ints, list[str]]:
@@ -144,10 +169,6 @@ class Column:
             decimal = self.decimal or (None if bare is cells else detect_decimal(bare, None)[0])
             values = [to_number(cell, decimal) for cell in bare]
         strays = np.array([v is None and not is_gap(c) for v, c in zip(values, cells, strict=True)])
-        if self.declared == "numbers":
-            words = strays & [not re.search(r"\d", str(cell)) for cell in cells]
-            self.remark(words[codes], "is taken for a missing number")
-            strays &= ~words
         return np.array(values, dtype=np.float64)[codes], strays[codes]
 
     def _plain_numbers(self) -> Floats:

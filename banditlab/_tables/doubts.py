@@ -4,8 +4,9 @@ import re
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 
-from banditlab._core.validate import Floats
+from banditlab._core.validate import Floats, Ints
 from banditlab._tables.cells import as_cell, fold, is_number, spell
 from banditlab._tables.columns import Column
 
@@ -36,26 +37,50 @@ def is_row_number(column: Column) -> bool:
     return bool(((values >= 0) & (np.floor(values) == values)).all())
 
 
-def look_for_twins(column: Column, labels: list[str]) -> None:
+def refuse_twins(column: Column, labels: list[str]) -> None:
     """Labels that may be one, mistyped. They are not merged: Aa is not AA, nor 1.10 1.1."""
     seen: dict[str, str] = {}
     for label in labels if column.declared != "text" else ():
         bare = re.sub(r"^\+?0*(?=[\d.])|(?<=[.,]\d)0+$|(?<=\d)[.,]0+$|\.$", "", label.casefold())
         if (twin := seen.setdefault(bare, label)) != label:
-            remark = f"{column} has both {twin!r} and {label!r}, which are kept apart"
-            column.findings.remarks.append(remark)
-            return
+            raise ValueError(
+                f"{column} has both {twin!r} and {label!r}; spell them alike, or pass "
+                f"text=[{column.key}] to keep them apart"
+            )
 
 
-def look_for_propensities(columns: list[Column]) -> None:
-    for column in columns:
-        if _PROPENSITY.search(fold(column.name)):
-            values = column.parsed[0]
-            if (values > 0).any() and not ((values < 0) | (values > 1)).any():
-                column.findings.remarks.append(
-                    f"{column} looks like a propensity; if this is a log of past actions, read it "
-                    "with Log, since on a Table agents only learn to imitate whoever made it"
-                )
+def refuse_leak(column: Column, best: Ints) -> None:
+    """A column that would be a feature, though nobody has said that it is one."""
+    if column.declared:
+        return
+    fix = f"pass drop=[{column.key}], or numbers=[{column.key}] if it is a true feature"
+    if _is_propensity(column):
+        raise ValueError(
+            f"{column} looks like a propensity; read a log of past actions with Log, since on a "
+            f"Table agents only learn to imitate whoever made it. Or else {fix}"
+        )
+    known = ~np.isnan(column.parsed[0])
+    if 2 * known.sum() > len(known) and _are_ids(ids := column.parsed[0][known]):
+        changes = np.count_nonzero(np.diff(best[known][np.argsort(ids, kind="stable")]))
+        by_chance = len(ids) - np.square(np.bincount(best[known])).sum() / len(ids)
+        if changes < by_chance - max(by_chance / 2, 3 * np.sqrt(by_chance)):
+            raise ValueError(f"{column} numbers the rows by class, and so gives it away; {fix}")
+
+
+def _is_propensity(column: Column) -> bool:
+    if not _PROPENSITY.search(fold(column.name)):
+        return False
+    values = column.parsed[0]
+    return bool((values > 0).any() and not ((values < 0) | (values > 1)).any())
+
+
+def _are_ids(values: Floats) -> bool:
+    """Whole numbers that seldom repeat, and either run one way or leave few gaps."""
+    if (np.floor(values) != values).any() or np.isinf(values).any():
+        return False
+    steps = np.diff(values)
+    is_count = (steps >= 0).all() or (steps <= 0).all() or np.ptp(values) < 10 * len(values)
+    return bool(is_count) and 2 * len(pd.unique(values)) > len(values)
 
 
 def look_for_totals(columns: list[Column]) -> None:
@@ -69,11 +94,11 @@ def look_for_totals(columns: list[Column]) -> None:
         if 2 * matches < max(len(numeric), 1):  # then only its label can give it away
             matches, words = 0, [(c, cell) for c, cell in words if _TOTAL.fullmatch(fold(cell))]
         new = [cell for c, cell in words if cell not in map(as_cell, c.cells.iloc[:row])]
-        place = f"{places.name} {places[row]}"
-        if new and (_TOTAL.fullmatch(fold(new[0])) or (matches > 1 and row >= 5)):
-            findings.problems.append(f"{place} holds totals or means, not an example; remove it")
-        elif matches + bool(new) > 1:
-            findings.remarks.append(f"{place} may hold totals or means; if so, remove it")
+        if matches + bool(new) > 1 or (new and _TOTAL.fullmatch(fold(new[0]))):
+            findings.problems.append(
+                f"{places.name} {places[row]} holds totals or means, by its look; remove it, or "
+                f"pass footer={len(places) - row} to skip it, or footer=0 if it is an example"
+            )
 
 
 def _sums_up(values: Floats) -> bool:

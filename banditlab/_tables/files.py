@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.json
 
 from banditlab._core.validate import fits_in_memory, suggest
 from banditlab._tables.cells import as_cell, fold, is_number
@@ -25,13 +26,13 @@ from banditlab._tables.compression import unpacked
 
 _SEPARATORS = "\t;|, "  # a space stands for any run of spaces and tabs
 _SEPARATOR_NAMES = {"\\t": "\t", "tab": "\t", "\\s+": " ", "space": " "}
-_OTHER_SUFFIXES = {".pkl", ".pickle", ".npy", ".npz", ".xls", ".ods", ".feather", ".json", ".jsonl"}
+_OTHER_SUFFIXES = {".pkl", ".pickle", ".npy", ".npz", ".xls", ".ods", ".feather"}
 _OTHER_FORMATS = {  # by how they start, below any comments
     "ARFF": r"(?i:@relation)\s",
     "libsvm": r"([-+\d.,]+( +qid:\d+)?( +\d+:[-+\d.e]+)+ *(#.*)?\r?\n){2}",
 }
 _PIECE, _SAMPLE = 2**18, 1_000_000  # characters: read at a time, and searched for the separator
-_FORMATS = "CSV, Parquet or .xlsx"
+_FORMATS = "CSV, JSON Lines, Parquet or .xlsx"
 
 
 def local_file(source: str | os.PathLike[str]) -> Path:
@@ -54,16 +55,7 @@ def local_file(source: str | os.PathLike[str]) -> Path:
 
 def read_text(path: Path, sep: str | None, encoding: str) -> tuple[pd.DataFrame, str]:
     """The grid, and the separator that it was split at."""
-    with (
-        _reading(path, "text"),
-        unpacked(path) as stream,
-        io.TextIOWrapper(stream, encoding, newline="") as file,
-    ):
-        data = bytearray()  # as UTF-8, for Arrow; piece by piece, so that it is held only once
-        while piece := file.read(_PIECE):
-            data += piece.replace("\ufeff", "").encode()
-        if b"\0" in data:
-            raise UnicodeError
+    data = _as_utf8(path, encoding)
     head = data[: 4 * _SAMPLE].decode(errors="ignore")[:_SAMPLE]  # the cut may split a character
     if sep is None:
         start = re.sub(r"(?m)^\s*[%#].*", "", head[:10_000]).lstrip()
@@ -86,6 +78,16 @@ def read_text(path: Path, sep: str | None, encoding: str) -> tuple[pd.DataFrame,
     spaces = " \t" if data.isascii() else " \t\xa0\u3000"
     has_spaces = any(space.encode() in data for space in spaces if space != sep)
     return grid.apply(lambda cells: cells.str.strip()) if has_spaces else grid, sep
+
+
+def read_json_lines(path: Path, encoding: str) -> pd.DataFrame:
+    """An object inside another gives columns such as "user.age"."""
+    data = _as_utf8(path, encoding)
+    with _reading(path, "JSON Lines, which has one object on each line"):
+        table = pa.json.read_json(pa.BufferReader(data), pa.json.ReadOptions(block_size=2**26))
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
+    return pd.DataFrame(table.to_pandas(integer_object_nulls=True))  # floats would round long ids
 
 
 def read_workbook(path: Path, sheet: str | int | None) -> tuple[pd.DataFrame, str, list[str]]:
@@ -114,6 +116,21 @@ def read_workbook(path: Path, sheet: str | int | None) -> tuple[pd.DataFrame, st
 def read_parquet(path: Path) -> pd.DataFrame:
     with _reading(path, "Parquet"):
         return pd.read_parquet(path)
+
+
+def _as_utf8(path: Path, encoding: str) -> bytearray:
+    """For Arrow. It is read piece by piece, so that it is held only once."""
+    with (
+        _reading(path, "text"),
+        unpacked(path) as stream,
+        io.TextIOWrapper(stream, encoding, newline="") as file,
+    ):
+        data = bytearray()
+        while piece := file.read(_PIECE):
+            data += piece.replace("\ufeff", "").encode()
+        if b"\0" in data:
+            raise UnicodeError
+    return data
 
 
 @contextmanager

@@ -21,7 +21,11 @@ class Line(NamedTuple):
 
 
 def find_body(
-    grid: pd.DataFrame, header: bool | int | None, named: Collection[str], findings: Findings
+    grid: pd.DataFrame,
+    header: bool | int | None,
+    footer: int,
+    named: Collection[str],
+    findings: Findings,
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows under their columns' names, and what lay above them.
 
@@ -32,6 +36,9 @@ def find_body(
     used = filled.any(axis=1)
     if not used.any():
         raise ValueError("the file is empty; give a table with a row for each example")
+    if footer >= used.sum():
+        raise ValueError(f"footer={footer} leaves no line; lower it")
+    used[np.flatnonzero(used)[::-1][:footer]] = False
     is_given = header is not None and not isinstance(header, bool | np.bool_)
     first = (
         whole("header (True, False or a 0-based line)", header, at_least=0) + 1 if is_given else 0

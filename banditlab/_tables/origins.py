@@ -1,6 +1,7 @@
 """Files, DataFrames and (X, y) pairs as columns."""
 
 import os
+import re
 import reprlib
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from banditlab._tables.findings import Findings
 from banditlab._tables.header import find_body
 
 _SAMPLE_ROWS = 500
+_JSON_LINES = re.compile(r"\.(jsonl?|ndjson)(\.(gz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 
 
 class Found(NamedTuple):
@@ -21,12 +23,14 @@ class Found(NamedTuple):
     beside: pd.DataFrame  # the named levels of an index, or a pair's y
     above: Sequence[str] = ()
     sep: str | None = None
+    labels: "pd.Index[Any] | None" = None  # a DataFrame's index
 
 
 def from_file(
     source: str | os.PathLike[str],
     named: Collection[str],
     header: bool | int | None,
+    footer: int,
     sep: str | None,
     encoding: str,
     sheet: str | int | None,
@@ -35,7 +39,9 @@ def from_file(
     path = files.local_file(source)
     findings.file, suffix, place = f"{path.name}: ", path.suffix.lower(), []
     if suffix in {".parquet", ".pq"}:
-        return from_frame(files.read_parquet(path))
+        return from_frame(files.read_parquet(path), footer)
+    if _JSON_LINES.search(path.name):
+        return from_frame(files.read_json_lines(path, encoding), footer)
     if suffix in {".xlsx", ".xlsm"}:
         grid, title, others = files.read_workbook(path, sheet)
         place = [f"sheet {title!r}"] if others else []
@@ -45,17 +51,18 @@ def from_file(
         raise ValueError(f"sheet= is for .xlsx workbooks; leave it out for {path.name!r}")
     else:
         grid, sep = files.read_text(path, sep, encoding)
-    body, above = find_body(grid, header, named, findings)
+    body, above = find_body(grid, header, footer, named, findings)
     return Found(body, pd.DataFrame(), place + above, sep)
 
 
-def from_frame(frame: pd.DataFrame) -> Found:
+def from_frame(frame: pd.DataFrame, footer: int) -> Found:
+    frame = frame.iloc[: -footer or None]
     levels = {name: at for at, name in enumerate(frame.index.names) if name not in (None, *frame)}
     index = {name: frame.index.get_level_values(at) for name, at in levels.items()}
-    return Found(_by_row(frame), _by_row(pd.DataFrame(index)))
+    return Found(_by_row(frame), _by_row(pd.DataFrame(index)), labels=frame.index)
 
 
-def from_pair(x: Any, y: Any) -> Found:
+def from_pair(x: Any, y: Any, footer: int) -> Found:
     try:  # SciPy's sparse arrays have `toarray`
         x, y = (pd.DataFrame(a.toarray() if hasattr(a, "toarray") else a) for a in (x, y))
     except (TypeError, ValueError):
@@ -63,6 +70,7 @@ def from_pair(x: Any, y: Any) -> Found:
         raise ValueError(f"(X, y) must be a 2-D array and a 1-D or 2-D one, not {shown}") from None
     if len(y) != len(x) or not y.shape[1]:
         raise ValueError(f"X has {len(x):,} rows and y has {len(y):,}; give y a row for each")
+    x, y = x.iloc[: -footer or None], y.iloc[: -footer or None]
     return Found(_by_row(x), _by_row(y.set_axis(["y"], axis=1) if y.shape[1] == 1 else y))
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from banditlab._core.validate import suggest
+from banditlab._core.validate import suggest, whole
 from banditlab._tables import doubts, origins
 from banditlab._tables.cells import fold
 from banditlab._tables.columns import Column
@@ -31,6 +31,7 @@ class RawTable:
     origin: str  # "frame", "pair" or "file"
     above: Sequence[str]  # for the summary: what was found above the data
     findings: Findings
+    index: "pd.Index[Any] | None"  # a DataFrame's
 
     @property
     def y(self) -> list[Column]:
@@ -110,6 +111,7 @@ def load(
     text: Keys = None,
     numbers: Keys = None,
     header: bool | int | None = None,
+    footer: int | None = None,
     sep: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
@@ -122,26 +124,27 @@ def load(
     check_source(source)
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
-    findings = Findings()
+    findings, skipped = Findings(), 0 if footer is None else whole("footer", footer, at_least=0)
     try:
         if isinstance(source, pd.DataFrame):
-            origin, found = "frame", origins.from_frame(source)
+            origin, found = "frame", origins.from_frame(source, skipped)
         elif isinstance(source, tuple | list):
-            origin, found = "pair", origins.from_pair(*source)
+            origin, found = "pair", origins.from_pair(source[0], source[1], skipped)
         else:
             names = {fold(str(key)) for key in listed(named) if not _POSITION.fullmatch(str(key))}
             origin, found = (
                 "file",
-                origins.from_file(source, names, header, sep, encoding, sheet, findings),
+                origins.from_file(source, names, header, skipped, sep, encoding, sheet, findings),
             )
         columns = origins.columns(found, decimal, findings)
-        table = RawTable(columns, found.own.shape[1], origin, found.above, findings)
+        table = RawTable(columns, found.own.shape[1], origin, found.above, findings, found.labels)
         texts, numerals = table.find_all("text", text), table.find_all("numbers", numbers)
         for at, column in (texts | numerals).items():
             if at in texts and at in numerals:
                 raise ValueError(f"{column} is in both text= and numbers=; choose one")
             columns[at] = replace(column, declared="text" if at in texts else "numbers")
-        doubts.look_for_totals(columns)
+        if footer is None:
+            doubts.look_for_totals(columns)
         yield table
     except ValueError as error:
         findings.problems.append(str(error))

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from banditlab._core.validate import Bools, Floats, fits_in_memory, flag, one_of
+from banditlab._core.validate import Bools, Floats, fits_in_memory, flag, number, one_of
 from banditlab._tables import arms, doubts
 from banditlab._tables.columns import Column
 from banditlab._tables.features import encode, standardised
@@ -35,7 +36,7 @@ def read_bandit(
     *,
     target: Key | None = None,
     rewards: Keys = None,
-    missing_rewards: str = "drop",
+    missing_rewards: float | str | None = None,
     bins: int | Iterable[float] | None = None,
     closed: str = "right",
     features: Keys = None,
@@ -43,7 +44,8 @@ def read_bandit(
     **reading: Any,
 ) -> Encoded:
     """An arm for each class of `target`, each of its `bins`, or each column of `rewards`."""
-    masks = one_of("missing_rewards", missing_rewards, ("drop", "mask")) == "mask"
+    if missing_rewards not in (None, "drop", "mask"):
+        missing_rewards = number("missing_rewards, unless 'drop' or 'mask',", missing_rewards)
     if one_of("closed", closed, ("right", "left")) == "left" and bins is None:
         raise ValueError("closed= says which edge a bin includes; give bins= too")
     with load(source, target if rewards is None else rewards, **reading) as table:
@@ -54,16 +56,18 @@ def read_bandit(
             if rewards is not None and table.y:
                 raise ValueError("the rewards of an (X, y) pair are y; leave out rewards=")
             outputs = table.y or list(table.find_all("rewards", rewards).values())
-            found = findings.attempt(lambda: _from_rewards(outputs, masks, findings))
-        elif masks:
+            found = findings.attempt(lambda: _from_rewards(outputs, missing_rewards, findings))
+        elif missing_rewards not in (None, "drop"):
             raise ValueError("missing_rewards= is for a reward column for each arm; give rewards=")
         else:
             outputs = [_target(table, target)]
             found = findings.attempt(lambda: _from_target(outputs[0], bins, closed))
         kept, outcomes, names = found or (_every_row(table), np.empty(0), [])
-        answers = {column.position for column in outputs}
-        doubts.look_for_propensities([c for c in table.columns if c.position not in answers])
         inputs = table.inputs(outputs, features, drop)
+        if found and features is None:
+            best = np.nanargmax(outcomes, axis=1)
+            for column in inputs:
+                findings.attempt(partial(doubts.refuse_leak, column.keep(kept), best))
         matrix, made = encode(inputs, kept, findings, standardise=True)
     shown = ", ".join(map(repr, names[:30])) + (", ..." if len(names) > 30 else "")
     outline = f"{_rows_read(table, kept)}; {made}\n{len(names)} arms: {shown}"
@@ -118,17 +122,28 @@ def _from_target(target: Column, bins: int | Iterable[float] | None, closed: str
     return kept, (right[:, None] == np.arange(len(names))).astype(np.float64), names
 
 
-def _from_rewards(columns: list[Column], masks: bool, findings: Findings) -> Outcomes | None:
+def _from_rewards(
+    columns: list[Column], missing: float | str | None, findings: Findings
+) -> Outcomes | None:
     if len(columns) < 2 and not findings.problems:
         raise ValueError("rewards= needs a list of two or more columns, one for each arm")
-    read = [values for c in columns if (values := findings.attempt(c.numbers)) is not None]
+    read = [values for c in columns if (values := findings.attempt(c.rewards)) is not None]
     if len(read) < max(len(columns), 2):
         return None
     rewards = np.column_stack(read)
+    if missing is None:
+        for column, values in zip(columns, read, strict=True):
+            column.refuse(
+                np.isnan(values),
+                "is a missing reward; pass missing_rewards=0 if that means that nothing happened, "
+                "'mask' if the arm was not on offer, or 'drop' if rows lost theirs at random",
+            )
+    elif not isinstance(missing, str):
+        rewards[np.isnan(rewards)] = missing
     gaps = np.isnan(rewards)
-    kept = gaps.sum(axis=1) < (len(columns) if masks else 1)
+    kept = gaps.sum(axis=1) < (len(columns) if missing == "mask" else 1)
     if not kept.all():
-        lack = "any reward" if masks else "a reward; missing_rewards='mask' hides just that arm"
+        lack = "any reward" if missing == "mask" else "a reward"
         findings.remarks.append(f"{count((~kept).sum(), 'row')} dropped for lack of {lack}")
     if not kept.any():
         fix = "choose other columns" if gaps.all() else "pass missing_rewards='mask'"

@@ -13,6 +13,9 @@ from banditlab._core.validate import Bools, Floats
 # About 4 MiB of arms: small enough to stay in cache, large enough to hide Python's share.
 _FLOATS_PER_BLOCK = 2**19
 _LONGEST_BLOCK = 8192
+# Arms with no context are kept as one fixed set, which some agents need, up to this many. A round
+# of least squares then costs K², where in blocks it costs K.
+MOST_ARMS_IN_FULL = 100
 _NO_NOISE = np.zeros((1, 1))
 
 

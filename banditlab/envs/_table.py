@@ -16,7 +16,7 @@ from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Ints, fits_in_memory, flag, whole
 from banditlab._tables import Encoded, check_source, load, read_bandit, read_regression
 from banditlab.envs._base import BlockEnv
-from banditlab.envs._block import Block, earnings_of_single_arms
+from banditlab.envs._block import MOST_ARMS_IN_FULL, Block, earnings_of_single_arms
 
 Column = str | int
 
@@ -78,12 +78,13 @@ class Table(FromTable, BlockEnv):
         horizon: T; by default every row, once, in an order drawn from the seed.
         resample: Draw rows with replacement, which allows any horizon.
         rewards: In place of `target`, one column of rewards for each arm.
-        missing_rewards: "drop" the row, or "mask" just that arm.
+        missing_rewards: What an empty cell stands for, such as 0; or "drop" its row, or "mask"
+            just that arm.
         bins: Cut a numeric target into this many arms, or at these edges.
         closed: Whether a bin includes its "right" edge or its "left".
         features, drop: The columns to use, or to leave out.
         text, numbers: Columns to read as labels, exactly as written, or as numbers.
-        header, sep, decimal, encoding, sheet: Settle how to read an ambiguous file.
+        header, footer, sep, decimal, encoding, sheet: Settle how to read an ambiguous file.
     """
 
     def __init__(
@@ -94,7 +95,7 @@ class Table(FromTable, BlockEnv):
         horizon: int | None = None,
         resample: bool = False,
         rewards: Sequence[Column] | None = None,
-        missing_rewards: str = "drop",
+        missing_rewards: float | str | None = None,
         bins: int | Sequence[float] | None = None,
         closed: str = "right",
         features: Sequence[Column] | None = None,
@@ -102,6 +103,7 @@ class Table(FromTable, BlockEnv):
         text: Sequence[Column] | None = None,
         numbers: Sequence[Column] | None = None,
         header: bool | int | None = None,
+        footer: int | None = None,
         sep: str | None = None,
         decimal: str | None = None,
         encoding: str = "utf-8-sig",
@@ -175,14 +177,20 @@ class _Rows:
         self._order = None if resample else rng.permutation(len(data.features))
         self._drawn = 0
         n_arms, width = data.outcomes.shape[1], data.features.shape[1]
-        self.layout = Layout(np.zeros((n_arms, n_arms * width)), in_blocks=True)
+        if width == 1 and n_arms <= MOST_ARMS_IN_FULL:  # no context, so the arms are fixed
+            self.layout = Layout(np.eye(n_arms))
+        else:
+            self.layout = Layout(np.zeros((n_arms, n_arms * width)), in_blocks=True)
         self.floats_per_round = n_arms + width
 
     def draw(self, count: int) -> Block:
         rows = self._next_rows(count)
         available = ~np.isnan(self._data.outcomes[rows])  # a missing reward masks its arm
         rewards = np.where(available, self._data.outcomes[rows], 0.0)
-        features = np.ascontiguousarray(self._data.features[rows, None])
+        if self.layout.in_blocks:
+            features = np.ascontiguousarray(self._data.features[rows, None])
+        else:
+            features = np.asarray(self.layout.arms)[None]
         no_noise = np.zeros((count, self._picks))
         return Block(
             features, rewards, available, no_noise, self._level, knows_means=self._knows_means
@@ -209,7 +217,7 @@ class Dataset(FromTable):
             numbers stay as they are.
         features, drop: The columns to use, or to leave out.
         text, numbers: Columns to read as labels, exactly as written, or as numbers.
-        header, sep, decimal, encoding, sheet: Settle how to read an ambiguous file.
+        header, footer, sep, decimal, encoding, sheet: Settle how to read an ambiguous file.
     """
 
     _games, _source, _signals = ("regression",), "blocks", ()
@@ -226,6 +234,7 @@ class Dataset(FromTable):
         text: Sequence[Column] | None = None,
         numbers: Sequence[Column] | None = None,
         header: bool | int | None = None,
+        footer: int | None = None,
         sep: str | None = None,
         decimal: str | None = None,
         encoding: str = "utf-8-sig",

@@ -1,6 +1,7 @@
-"""Tables that invite a wrong figure give the right one, a warning, or an error with the cause."""
+"""Tables that invite a wrong figure give the right one, or an error with the cause and the fix."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -65,13 +66,58 @@ def test_the_stated_scales_are_those_of_the_rewards(rewards, facts):
 
 def test_a_missing_reward_masks_its_arm():
     frame = pd.DataFrame({"a": [-1, None, -3, None], "b": [None, -2, -4, None], "x": [1, 2, 4, 8]})
-    assert "3 rows dropped" in read(frame, **AB)[1]
+    assert "3 rows dropped" in read(frame, missing_rewards="drop", **AB)[1]
     env, said = read(frame, bl.Table, missing_rewards="mask", **AB)
     assert "1 row dropped" in said
     runs = bl.compare(env, bl.Uniform(), seeds=12).runs
     assert set(zip(runs["reward"], runs["regret"], strict=True)) == {(-6, 0), (-7, 1)}
     masks = [env.reset(seed=0)[1], env.step(0)[4], env.step(0)[4]]
     assert sorted(info["action_mask"].tolist() for info in masks) == [[0, 1], [1, 0], [1, 1]]
+
+
+def test_a_blank_reward_is_the_users_choice():
+    with pytest.raises(ValueError, match=r"'a', line 2 \(and 137 more\).*missing_rewards=0"):
+        read("table_blank_is_zero.csv", **AB)
+    env, said = read("table_blank_is_zero.csv", bl.Table, missing_rewards=0, **AB)
+    runs = bl.compare(env, [bl.FixedArm(0), bl.FixedArm(1)], seeds=1).runs
+    assert (runs["reward"].tolist(), said) == ([62, 123], "")
+
+
+def test_a_reward_may_be_yes_or_no_but_no_other_word():
+    table = read_bandit(saved("a,b\nYes,1\nno,N\nyes,0\nNO,y\n"), **AB)
+    assert table.outcomes.tolist() == [[1, 1], [0, 0], [1, 0], [0, 1]]
+    for cells in ("clicked,1\n0,0", "clicked,1\n,0", "yes,1\n5,0"):
+        with pytest.raises(ValueError, match=r"line 2: '(clicked|yes)' is not a number; write one"):
+            read(saved(f"a,b\n{cells}\n"), numbers="a", missing_rewards=0, **AB)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows,
+        lambda rows: rows.assign(id=rows["id"] ** 3),
+        lambda rows: rows.assign(id=rows["id"].where(rows.index != 5)),
+        lambda rows: rows.sample(frac=1, random_state=0),
+        lambda rows: rows.assign(y=np.repeat(list("ababab"), 50)),
+    ],
+    ids=["counted", "gaps", "a blank", "shuffled afterwards", "sorted in batches"],
+)
+def test_an_id_that_gives_away_a_sorted_class(change):
+    rows = change(pd.read_csv(TABLES / "table_id_sorted.csv"))
+    with pytest.raises(ValueError, match=r"'id' numbers the rows by class.*drop=\['id'\]"):
+        read(rows)
+    assert_features(read(rows, target="y", drop="id")[0], rows["x"])
+    for declared in ({"numbers": "id"}, {"features": ["id", "x"]}):
+        assert read(rows, target="y", **declared)[0].features.shape == (300, 3)
+
+
+@pytest.mark.parametrize("rows", [8, 30, 300])
+@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.95, 0.05], [0.1] * 10])
+def test_an_id_that_gives_nothing_away_passes(rows, shares):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        classes = np.r_[0, 1, rng.choice(len(shares), rows - 2, p=shares)]
+        assert len(read_bandit((np.arange(rows), classes), footer=0).features) == rows
 
 
 def test_a_pair_may_hold_a_reward_for_each_arm():
@@ -92,7 +138,8 @@ def test_any_other_source_is_a_value_error(kind):
 
 @pytest.mark.parametrize(("name", "decimal"), [("dot", ","), ("comma", ".")])
 def test_a_mark_that_may_group_thousands(name, decimal):
-    assert "thousands separator; pass decimal=" in read(f"thousands_{name}.csv", **AB)[1]
+    with pytest.raises(ValueError, match="thousands separator; pass decimal="):
+        read(f"thousands_{name}.csv", **AB)
     table, said = read(f"thousands_{name}.csv", decimal=decimal, **AB)
     assert_array_equal(
         table.outcomes, pd.read_csv(TABLES / "thousands_clean.csv", sep=";")[["a", "b"]]
@@ -100,7 +147,8 @@ def test_a_mark_that_may_group_thousands(name, decimal):
     assert "separator" not in said
     assert not read(saved("x,z,y\n1.050,0.5,a\n2.250,3,b\n"))[1]
     assert not read(pd.DataFrame({"x": [1.234, 2], "y": ["a", "b"]}, dtype=object))[1]
-    assert "separator" in read(saved("x;y\n1.050 €;a\n900 €;b\n"), target="y", numbers="x")[1]
+    with pytest.raises(ValueError, match="thousands separator"):
+        read(saved("x;y\n1.050 €;a\n900 €;b\n"), target="y", numbers="x")
 
 
 @pytest.mark.parametrize("name", ["index_unnamed0.csv", "index_concat.csv"])
@@ -140,35 +188,64 @@ def test_totals_are_not_a_round(last):
             read(source, drop="age", **AB)
 
 
-def test_totals_that_may_be_chance_are_kept_with_a_warning():
-    table, said = read(saved("a,b\n1,2\n2,2\n4,1\n7,5\n"), **AB)
-    assert (len(table.outcomes), "line 5 may hold totals" in said) == (4, True)
-    assert "hold totals" not in read("totals_clean.csv", **AB)[1]
+@pytest.mark.parametrize("source", [Path, pd.read_csv])
+def test_bare_totals_are_skipped_or_kept_as_the_user_says(source):
+    table = source(TABLES / "table_bare_totals.csv")
+    with pytest.raises(ValueError, match=r"(line 62|row 60) holds totals.*footer=1.*footer=0"):
+        read(table, **AB)
+    assert read(table, footer=1, **AB)[0].outcomes.sum(axis=0).tolist() == [105, 245]
+    assert read(table, footer=0, **AB)[0].outcomes.sum(axis=0).tolist() == [210, 490]
+
+
+def test_a_footer_may_be_of_any_width():
+    path = saved("a,b\n1,2\n2,2\n\nSource: our shop\n\n")
+    assert read(path, footer=1, **AB)[0].outcomes.tolist() == [[1, 2], [2, 2]]
+    with pytest.raises(ValueError, match="footer=4 leaves no line"):
+        read(path, footer=4, **AB)
 
 
 @pytest.mark.parametrize(
-    ("name", "arms", "remark"),
+    ("name", "arms", "doubt"),
     [
         ("labels_versions.csv", 3, "both '1.1' and '1.10'"),
         ("labels_long_ids.csv", 4, ""),
         ("labels_yn.csv", 4, "both 'Y' and 'y'"),
-        ("labels_null.csv", 3, "'null' is an arm"),
+        ("labels_null.csv", 3, "'null' is among numbered"),
         ("multilabel.csv", 5, "rewards="),
         ("thirty_classes.csv", 30, ""),
     ],
 )
-def test_labels_are_text_as_written(name, arms, remark):
+def test_labels_are_text_as_written(name, arms, doubt):
     written = pd.read_csv(TABLES / name, dtype=str, na_filter=False)["y"]
-    table, said = read(name)
+    if doubt:
+        with pytest.raises(ValueError, match=rf"{doubt}.*text=\['y'\]"):
+            read(name)
+    table, said = read(name, target="y", text="y") if doubt else read(name)
     assert len(table.arm_names) == arms
     assert np.array(table.arm_names)[table.outcomes.argmax(axis=1)].tolist() == written.tolist()
-    assert remark in said if remark else not said
+    assert not said
+
+
+def test_a_features_levels_that_differ_in_case():
+    rows = pd.DataFrame({"paid": ["Yes", "yes", "no", "no"], "y": list("abab")})
+    with pytest.raises(ValueError, match="'paid' has both 'Yes' and 'yes'"):
+        read(rows)
+    assert read(rows, target="y", text="paid")[0].features.shape == (4, 4)
+
+
+def test_many_classes_need_only_be_declared():
+    rows = pd.DataFrame({"y": [f"c{n}" for n in range(1200)] * 2})
+    with pytest.raises(ValueError, match=r"looks like identifiers.*text=\['y'\]"):
+        bl.Table(rows, target="y")
+    env = bl.Table(rows, target="y", text="y")
+    assert bl.compare(env, bl.FixedArm(0), seeds=1).runs["reward"].item() == 2
 
 
 @pytest.mark.parametrize("twin", ["+1", "01", "1.00"])
 def test_labels_of_one_value_are_merged_only_as_numbers(twin):
     path = saved(f"x,y\n5,1\n3,{twin}\n9,2\n")
-    assert f"both '1' and '{twin}'" in read(path)[1]
+    with pytest.raises(ValueError, match=re.escape(f"both '1' and '{twin}'")):
+        read(path)
     assert read(path, target="y", numbers="y")[0].arm_names == ("1", "2")
 
 
@@ -187,11 +264,8 @@ def test_a_column_declared_as_text():
 
 @pytest.mark.parametrize("name", ["price_dollar.csv", "discount_percent.csv", "percent_many.csv"])
 def test_numbers_with_a_unit(name):
-    try:
-        said = read(name)[1]
-    except ValueError as error:
-        said = str(error)
-    assert "numbers=['v']" in said
+    with pytest.raises(ValueError, match=r"numbers=\['v'\]"):
+        read(name)
     table, said = read(name, target="y", numbers="v")
     assert_features(table, pd.read_csv(TABLES / name)["v"].str.strip("$%").astype(float))
     assert not said
@@ -248,6 +322,9 @@ def test_a_bandit_without_context():
     table, said = read("no_context.csv", **ABC)
     assert_array_equal(table.outcomes, pd.read_csv(TABLES / "no_context.csv"))
     assert (table.features.tolist(), said) == ([[1]] * 30, "")
+    env = bl.Table(pd.DataFrame({"a": [0, 1] * 500, "b": 1, "c": 0}), **ABC)
+    assert env.reset(seed=0)[0].tolist() == np.eye(3).tolist()
+    assert (bl.compare(env, bl.LinGapE(), seeds=3).runs["rounds"] < 1000).all()
 
 
 @pytest.mark.parametrize(
@@ -291,22 +368,25 @@ def test_every_problem_is_reported_at_once():
     ],
 )
 def test_a_log_is_pointed_to_log(name, values, is_log):
-    said = read(pd.DataFrame({name: values, "click": [0, 1], "y": ["a", "b"]}))[1]
-    assert ("propensity" in said and "Log" in said) == is_log
+    rows = pd.DataFrame({name: values, "click": [0, 1], "y": ["a", "b"]})
+    if is_log:
+        with pytest.raises(ValueError, match=r"propensity; read .* with Log"):
+            read(rows)
+    assert read(rows, target="y", numbers=[name] * is_log)[0].features.shape == (2, 3)
 
 
 def test_a_warning_points_at_the_users_line():
-    with pytest.warns(UserWarning, match="labels_yn.csv: column 'y'") as caught:
-        env = bl.Table(TABLES / "labels_yn.csv", target="y")
+    with pytest.warns(UserWarning, match="repeated_header.csv: line 8") as caught:
+        env = bl.Table(TABLES / "repeated_header.csv", target="y")
     assert [warning.filename for warning in caught] == [__file__]
-    assert "kept apart" in env.summary
+    assert "repeats the header" in env.summary
 
 
 def test_the_command_line_shows_a_remark_once(cli):
-    table = f"Table({str(TABLES / 'labels_yn.csv')!r}, target='y', horizon=sweep(5, 9))"
+    table = f"Table({str(TABLES / 'repeated_header.csv')!r}, target='y', horizon=sweep(5, 9))"
     said = cli("run", "--env", table, "--agent", "uniform", "--seeds", 2).stderr
-    assert (said.count("kept apart"), said.count("Read 30 rows")) == (1, 1)
-    assert "Warning: labels_yn.csv" in said
+    assert (said.count("repeats the header"), said.count("Read ")) == (1, 1)
+    assert "Warning: repeated_header.csv" in said
     path = saved("v,zip,y\n$1,7,1\n$2,8,5\n$4,9,2\n")
     flags = ("--target", "y", "--numbers", "v", "--text", "zip", "--oracle", "ridge")
     assert "2 columns -> 5 features" in cli("regress", "--data", path, *flags).stderr

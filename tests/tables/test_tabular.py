@@ -1,6 +1,7 @@
 """Tables as people save them become the right arrays, or one line that says why not."""
 
 import gzip
+import json
 import statistics
 import zipfile
 from pathlib import Path
@@ -130,6 +131,38 @@ def test_file_formats(tmp_path, name):
     else:
         FRAME.to_csv(path, index=False)
     assert_is_the_sample(read_bandit(str(path), target=3))
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.ndjson", "T.JSON", "t.jsonl.gz"])
+def test_json_lines(tmp_path, name):
+    FRAME.to_json(tmp_path / name, orient="records", lines=True)
+    assert_is_the_sample(read_bandit(tmp_path / name, target="label"))
+
+
+def test_json_lines_as_programs_write_them(save):
+    lines = [
+        '\ufeff{"user": {"age": 1, "home": {"town": "é"}}, "y": 9007199254740993}',
+        "",
+        '{"y": 9007199254740992, "user": {"age": 3}}',
+        '{"user": {"age": 5}, "y": null}',
+    ]
+    table = read_bandit(save("\r\n".join(lines), "t.jsonl"), target="y", drop="user.home.town")
+    assert table.arm_names == ("9007199254740993", "9007199254740992")
+    assert_columns(table.features, [[-1, 1], [1, 1]])
+    for content, said in [
+        (FRAME.to_json(orient="records"), "one object on each line"),
+        ('{"y": 1}\n{"y": "a"}\n', "changed from number to string in row 1"),
+        ('{"y": 1}\n{"y": 2', "JSON parse error"),
+    ]:
+        assert said in refusal(save(content, "t.jsonl"), target="y")
+
+
+def test_a_record_in_a_cell_is_no_label():
+    records = [{"age": 1}, {"age": 2}] * 3
+    for cells in (records, [json.dumps(record) for record in records]):
+        said = refusal(FRAME.assign(ctx=cells), target="label")
+        assert "column 'ctx', row 0" in said
+        assert "give each a column" in said
 
 
 def test_zstandard(tmp_path):
@@ -262,7 +295,7 @@ def test_real_classes_are_kept(save, labels):
 
 def test_one_class_in_two_spellings(save):
     assert read_bandit(save("x,y\n1,1\n2,2\n4,1.0\n"), target="y").arm_names == ("1", "2")
-    assert "kept apart" in read_bandit(save("x,y\n1,no\n2,No\n"), target="y").summary
+    assert "both 'no' and 'No'" in refusal(save("x,y\n1,no\n2,No\n"), target="y")
 
 
 def test_categories_that_look_like_numbers():
@@ -297,7 +330,8 @@ def test_bins_closed_on_the_left(bins):
 
 
 def test_a_reward_column_for_each_arm(save):
-    table = read_bandit(save("x,a,b\n1,0.5,2\n2,,1\n3,-1,0\n"), rewards=["b", "a"])
+    path = save("x,a,b\n1,0.5,2\n2,,1\n3,-1,0\n")
+    table = read_bandit(path, rewards=["b", "a"], missing_rewards="drop")
     assert_array_equal(table.outcomes, [[2, 0.5], [0, -1]])
     assert_columns(table.features, [[-1, 1], [1, 1]])
     assert table.arm_names == ("b", "a")
