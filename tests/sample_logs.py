@@ -25,7 +25,13 @@ def exact_log(case, **options):
     frame = pd.DataFrame({name: column(case, name) for name in ROLES})
     frame["context"] = [row["context"] for row in case["rows"]]
     limits = exact(case["reward_range"])
-    return bl.Log(frame, **ROLES, reward_range=limits, standardise=False, **options)
+    options = {"reward_range": limits, "standardise": False, "features": "context"} | options
+    return timed(frame, **options)
+
+
+def timed(rows, **options):
+    """A log whose rows are in the order of time."""
+    return bl.Log(rows.assign(t=range(len(rows))), **ROLES, time="t", **options)
 
 
 def shop(rows, seed=0, chances=(0.6, 0.3, 0.1)):

@@ -28,25 +28,37 @@ def _columns(name: str, purpose: str, metavar: str = "COLUMN", to: str = "") -> 
     metavar="LOW HIGH",
     help="What a reward can be. The guaranteed interval needs it.",
 )
-@_columns("--agent", "An agent to train on the earlier rows, and score.", "EXPR", "agents")
+@_columns("--agent", "An agent to train on some rows, and score on the rest.", "EXPR", "agents")
 @_columns(
     "--policy",
     "A policy in the log: a column of its arms, or a pattern for its probabilities, as new_{arm}.",
     to="policies",
 )
 @_columns("--policy-file", "A policy's own table, with a column named after each arm.", "FILE")
+@_columns("--policy-arm", "The policy that always plays this arm.", "LABEL")
+@_columns("--policy-shares", "A policy's probabilities, as hat=0.3,shoe=0.7.", "SHARES")
+@_columns("--policy-function", "A function of the log's columns, from a --load file.", "NAME")
 @click.option("--baseline", metavar="LABEL", help="Whom to compare with.  [default: the log]")
 @click.option("--oracle", metavar="EXPR", help="The reward model.  [default: Ridge]")
 @click.option("--train", type=float, metavar="SHARE", help="Of the rows.  [default: 0.5]")
+@click.option("--train-on", type=_PATH, metavar="LOG", help="Another log, for agents to learn.")
+@click.option("--like", type=_PATH, metavar="LOG", help="Another log, whose encoding to use.")
 @click.option("--level", type=float, default=0.95, show_default=True, help="Of the intervals.")
 @click.option("--seed", type=int, default=0, metavar="N", help="For the agents and the oracle.")
 @_columns("--arm", "An arm's label. List all, or none for those that occur.", "LABEL", "arms")
 @click.option("--arm-features", type=_PATH, metavar="FILE", help="A table with a row for each arm.")
 @_columns("--per-arm", "A feature with a column for each arm, as price_{arm}.", "PATTERN")
-@click.option("--available", metavar="PATTERN", help="A column of 0 and 1 for each arm.")
+@click.option(
+    "--available",
+    metavar="COLUMN|PATTERN",
+    help="A column of lists such as a|b, or one of 0 and 1 for each arm.",
+)
 @click.option("--missing-rewards", metavar="NUMBER|drop", help="What an empty reward stands for.")
 @click.option("--time", metavar="COLUMN", help="What to order the rows by.")
-@_columns("--feature", "Use only this column as context.", to="features")
+@click.option("--time-format", metavar="FORMAT", help="Its spelling, as %d/%m/%Y.")
+@click.option("--user", metavar="COLUMN", help="Whose rows belong together.")
+@click.option("--weight", metavar="COLUMN", help="How many rows each stands for, in a sample.")
+@_columns("--feature", "Context that was known before the action.", to="features")
 @_columns("--drop", "Leave this column out.")
 @_columns("--text", "Read this column as labels.")
 @_columns("--numbers", "Read this column as numbers.")

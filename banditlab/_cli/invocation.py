@@ -53,6 +53,8 @@ class Invocation:
                 raise ValueError("a study with loggers has no metric to give a direction")
             run_coverage(study, self._out, self._workers["jobs"])
             return 0
+        if "exports" in study:
+            raise ValueError("exports are for a study with loggers; give those, or leave it out")
         plan = _plan(study)
         labels = [cell.learner for cell in plan.outline.cells]
         baseline = find_label(self._baseline or labels[0], labels)

@@ -13,7 +13,7 @@ from banditlab._compiler.faces import face_class
 from banditlab._compiler.instances import class_of, is_compiled, state_of, thaw
 from banditlab._compiler.routines import is_ours
 from banditlab._core.component import Component, is_recipe
-from banditlab._core.problem import Problem, checked
+from banditlab._core.problem import Problem, checked, encoding_of
 from banditlab._core.validate import whole
 
 _Class = TypeVar("_Class", bound=type)
@@ -100,6 +100,8 @@ def _copy(recipe: Any, problem: Problem, seed: int) -> Any:
     learner: Any = object.__new__(face_class(cls, frozenset()))
     state = vars(learner)
     state.update(state_of(recipe), _dim=problem.dim, _is_starting=True)
+    if encoded := encoding_of(problem):
+        state["_encoded"] = encoded
     for name in _float_fields(cls):
         if isinstance(state.get(name), int | np.number):  # so that reg=1 compiles as reg=1.0 does
             state[name] = float(state[name])

@@ -103,6 +103,23 @@ def laid_out(problem: Problem, layout: Layout | None) -> Problem:
     return derived
 
 
+@dataclass(frozen=True)
+class Encoded:
+    """Names the way in which a log's columns became features. What is started for it keeps this."""
+
+    digest: str
+
+
+def encoded_as(problem: Problem, encoded: Encoded) -> Problem:
+    derived = dataclasses.replace(problem)
+    vars(derived).update(_encoded=encoded)
+    return derived
+
+
+def encoding_of(problem: Problem) -> Encoded | None:
+    return vars(problem).get("_encoded")
+
+
 def with_facts(problem: Problem, **facts: Any) -> Problem:
     """`dataclasses.replace`, but what the run has added, such as its layout, stays."""
     if not facts:

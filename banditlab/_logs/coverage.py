@@ -10,16 +10,18 @@ import pandas as pd
 
 from banditlab._core.remarks import Remark
 from banditlab._core.seeding import listed_seeds
-from banditlab._core.validate import whole
-from banditlab._logs.coverage_table import coverage_table
-from banditlab._logs.evaluate import labelled_policies
+from banditlab._core.validate import one_of, whole
+from banditlab._logs.coverage_table import SIMULATED, coverage_table
+from banditlab._logs.exports import SHAPES, exported
 from banditlab._logs.log import Log
+from banditlab._logs.policies import labelled_policies
 from banditlab._logs.scoring import score
 from banditlab._play.arena import fitted
 from banditlab._plugins.entries import as_asked, expand
+from banditlab._tables.sources import listed
 from banditlab.oracles import Ridge
 
-_KEYS = {"envs", "loggers", "agents", "horizon", "seeds", "problem"}
+_KEYS = {"envs", "loggers", "agents", "horizon", "seeds", "problem", "exports"}
 _SEEDS_AT_A_TIME = 50
 
 
@@ -31,10 +33,16 @@ def measure_coverage(study: dict[str, Any], jobs: int) -> pd.DataFrame:
     fit = partial(fitted, game="bandit", horizon=horizon)
     envs = expand(as_asked(study["envs"], "environment", horizon), "environment", fit)
     loggers = expand(as_asked(study["loggers"], "logger"), "logger", lambda logger: logger)
-    policies, seeds = labelled_policies({}, study["agents"]), listed_seeds(study.get("seeds", 20))
+    policies, seeds = (
+        labelled_policies({}, study["agents"], []),
+        listed_seeds(study.get("seeds", 20)),
+    )
     settings = {"horizon": horizon, "problem": study.get("problem")}
+    shapes = [one_of("exports", shape, tuple(SHAPES)) for shape in listed(study.get("exports"))]
     calls = (
-        joblib.delayed(_trials)(env, logger, policies, seeds[at : at + _SEEDS_AT_A_TIME], settings)
+        joblib.delayed(_trials)(
+            env, logger, policies, seeds[at : at + _SEEDS_AT_A_TIME], shapes, settings
+        )
         for env in envs
         for logger in loggers
         for at in range(0, len(seeds), _SEEDS_AT_A_TIME)
@@ -43,17 +51,33 @@ def measure_coverage(study: dict[str, Any], jobs: int) -> pd.DataFrame:
 
 
 def _trials(
-    env: Any, logger: Any, policies: dict[str, Any], seeds: list[int], settings: dict[str, Any]
+    env: Any,
+    logger: Any,
+    policies: dict[str, Any],
+    seeds: list[int],
+    shapes: list[str],
+    settings: dict[str, Any],
 ) -> pd.DataFrame:
     def tables() -> Iterator[pd.DataFrame]:
         for seed in seeds:
             log = Log.simulate(env.value, logger.value, seed=seed, **settings)
-            table, _ = score(
-                log, policies, oracle=Ridge(), train=None, baseline=None, level=0.95, seed=seed
-            )
-            if "truth" not in table:
+            if log._means is None:
                 raise ValueError(f"{env.label} states no means, so the truth is unknown")
-            yield table.reset_index()
+            yield _scored(log, policies, seed).assign(export=SIMULATED)
+            for shape in shapes:
+                try:
+                    read = exported(log, shape, seed)
+                except ValueError:  # a false alarm, since the propensities are exact
+                    yield pd.DataFrame({"policy": [*policies], "export": shape, "refused": True})
+                else:
+                    yield _scored(read, policies, seed).assign(export=shape)
 
     with warnings.catch_warnings(action="ignore", category=Remark):
         return pd.concat(tables()).assign(env=env.label, logger=logger.label)
+
+
+def _scored(log: Log, policies: dict[str, Any], seed: int) -> pd.DataFrame:
+    table, _ = score(
+        log, policies, oracle=Ridge(), train=None, baseline=None, level=0.95, seed=seed
+    )
+    return table.reset_index().assign(refused=False)

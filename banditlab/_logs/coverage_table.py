@@ -10,22 +10,25 @@ from banditlab._results.rounding import rounded
 from banditlab._results.statistics import LEVEL, share_interval
 from banditlab._results.text import as_csv
 
+SIMULATED = "none"  # the export of a log that is scored as it was simulated
+
 
 def _titles() -> dict[str, str]:
     return {one.name: one.title for one in EXPORTED} | {"sure": "Guaranteed"}
 
 
 def coverage_table(trials: pd.DataFrame) -> pd.DataFrame:
-    """`trials` has `evaluate`'s row for each log and policy. An empty interval is a miss."""
+    """`trials` has `evaluate`'s row for each log and policy. An empty interval is a miss, and
+    so is a refusal."""
     reach, truth = NormalDist().inv_cdf((1 + LEVEL) / 2), trials["truth"]
-    cases = [trials[name] for name in ("env", "logger", "policy")]
+    cases = [trials[name] for name in ("env", "export", "logger", "policy")]
     groups = trials.groupby(cases, sort=False)
     table = pd.DataFrame({"logs": groups.size(), "median_ess": groups["ess"].median()})
     table["median_max_weight"] = groups["max_weight"].median()
     held = {}
     for name in (*(name for name in _titles() if f"{name}_se" in trials), "sure"):
-        if name == "sure":
-            low, high = trials["sure_low"], trials["sure_high"]
+        if own := {"sure": "sure", "dr": "ci"}.get(name):
+            low, high = trials[f"{own}_low"], trials[f"{own}_high"]
         else:
             low, high = (trials[name] + side * reach * trials[f"{name}_se"] for side in (-1, 1))
         if low.notna().any():
@@ -33,10 +36,13 @@ def coverage_table(trials: pd.DataFrame) -> pd.DataFrame:
             shares = share_interval(held[name].groupby(cases, sort=False))
             table = table.join(shares.add_prefix(f"{name}_"))
             table[f"{name}_median_width"] = (high - low).groupby(cases, sort=False).median()
-    table["warned_share"] = groups["warned"].mean()
-    unwarned = ~held["dr"] & ~trials["warned"]
+    warned = trials["warned"].eq(True)
+    table["warned_share"] = warned.groupby(cases, sort=False).mean()
+    table["refused"] = groups["refused"].sum()
+    unwarned = ~held["dr"] & ~warned
     table["dr_missed_unwarned_share"] = unwarned.groupby(cases, sort=False).mean()
-    return table.reset_index()
+    shapes = pd.factorize(table.index.get_level_values("export"))[0]
+    return table.iloc[shapes.argsort(kind="stable")].reset_index()
 
 
 def coverage_text(table: pd.DataFrame) -> pd.DataFrame:
@@ -46,7 +52,8 @@ def coverage_text(table: pd.DataFrame) -> pd.DataFrame:
         if f"{name}_share" in table:
             pairs = zip(table[f"{name}_share"], table[f"{name}_median_width"], strict=True)
             text[title] = pd.Series([f"{s:.1%} ({w:.3f})" for s, w in pairs], table.index)
-    return pd.DataFrame(text | {"Warned": table["warned_share"].map("{:.0%}".format)})
+    text["Warned"] = table["warned_share"].map("{:.0%}".format)
+    return pd.DataFrame(text | {"Refused": table["refused"].map("{:,}".format)})
 
 
 def write_coverage(folder: Path, table: pd.DataFrame) -> None:

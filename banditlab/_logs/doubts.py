@@ -10,15 +10,21 @@ _STANDARD_ERRORS = 3.5
 _ROUNDING = 0.02  # of the propensities, as they were written down
 
 
+def is_the_logger(evidence: Evidence) -> bool:
+    """Then any difference from the log's rewards is the reward model's noise."""
+    return bool(abs(evidence.weights - 1).max() <= _ROUNDING)
+
+
 def doubts_about(evidence: Evidence) -> Iterator[str]:
     """Each goes on from the policy's name."""
-    rows, (mean, error) = len(evidence.weights), evidence.mean_weight
+    mean, error = evidence.mean_weight
+    units, unit = len(evidence.units.sizes), "row" if evidence.units.users is None else "user"
     if not mean:
         yield "never agrees with the log, so every figure is only the reward model's guess"
         return
     if evidence.ess < _FEW_ROWS:
         yield (
-            f"rests on the equivalent of {evidence.ess:.3g} of the {rows:,} rows, too few for "
+            f"rests on the equivalent of {evidence.ess:.3g} of the {units:,} {unit}s, too few for "
             "the approximate interval to hold"
         )
     if abs(mean - 1) > max(_STANDARD_ERRORS * error, _ROUNDING):
@@ -27,11 +33,24 @@ def doubts_about(evidence: Evidence) -> Iterator[str]:
             f"has a mean weight of {mean:.3g}, not 1: {cause}the propensities are wrong or rows "
             "are missing, so the estimates may be far off"
         )
+    elif _model_knows_too_much(evidence):
+        yield (
+            "has estimates that contradict each other, so it or the reward model sees something "
+            "that came after the action; check features= and drop="
+        )
     seen = evidence.rewards[evidence.weights > 0]
     if seen.min() == seen.max():
         yield f"has the reward {seen[0]:g} in every row that it agrees with, which shows no spread"
     elif evidence.largest_share > _LARGE_SHARE:
         yield (
-            f"owes {evidence.largest_share:.0%} of its weighted reward to one row, so the "
+            f"owes {evidence.largest_share:.0%} of its weighted reward to one {unit}, so the "
             "approximate interval may be too narrow"
         )
+
+
+def _model_knows_too_much(evidence: Evidence) -> bool:
+    """Weighted, the forecasts of the arms taken have the mean of those of the policy's own."""
+    centre = evidence.predicted.mean()
+    terms = evidence.weights * (evidence.predicted - centre) - (evidence.expected - centre)
+    gap, error = evidence.units.mean(terms)
+    return bool(abs(gap) > max(_STANDARD_ERRORS * error, _ROUNDING * evidence.predicted.std()))

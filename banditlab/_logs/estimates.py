@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from banditlab._logs.estimators import EXPORTED
@@ -19,7 +20,7 @@ def estimate_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     baseline = table["baseline"].iloc[0]
     legible = rounded([*table.index, baseline])
     names = {"Policy": [legible[policy] for policy in table.index]}
-    values = {"Doubly robust": list(map(with_interval, table["dr"], table["ci_high"]))}
+    values = {"Doubly robust": _intervals(table, "dr", "ci")}
     if table["sure_low"].notna().any():
         values["Guaranteed"] = list(map(_span, table["sure_low"], table["sure_high"]))
     others = {one.title: one.name for one in EXPORTED if one.name != "dr"}
@@ -33,7 +34,7 @@ def estimate_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "One row's share": ["" if math.isnan(s) else f"{s:.1%}" for s in table["largest_share"]],
     }
     differences = {
-        "Difference": list(map(with_interval, table["difference"], table["difference_high"])),
+        "Difference": _intervals(table, "difference", "difference"),
         "Verdict": list(table["verdict"]),
     }
     versus = pd.DataFrame(names | differences)[table.index != baseline]
@@ -43,6 +44,13 @@ def estimate_tables(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
         "Weights": pd.DataFrame(names | weights),
     }
     return {title: rows for title, rows in tables.items() if len(rows)}
+
+
+def _intervals(table: pd.DataFrame, centre: str, ends: str) -> list[str]:
+    """By the longer side, since the range of rewards may have cut the other short."""
+    values = table[centre]
+    reach = np.maximum(table[f"{ends}_high"] - values, values - table[f"{ends}_low"])
+    return list(map(with_interval, values, values + reach))
 
 
 def _figure(value: float) -> str:

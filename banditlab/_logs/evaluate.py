@@ -1,7 +1,6 @@
 """`evaluate`."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ from banditlab._core.remarks import warn
 from banditlab._core.validate import brief, number, whole
 from banditlab._logs.estimates import write_estimates
 from banditlab._logs.log import Log
+from banditlab._logs.policies import labelled_policies
 from banditlab._logs.scoring import score
-from banditlab._plugins.entries import as_asked, expand
+from banditlab._logs.training import checked_training
 from banditlab._plugins.expression import parse
 from banditlab._results.outline import find_label
 from banditlab.agents._agent import Agent
@@ -26,7 +26,7 @@ def evaluate(
     policies: Any = None,
     *,
     oracle: Any = None,
-    train: float | None = None,
+    train: Any = None,
     baseline: Any = None,
     level: float = 0.95,
     seed: int = 0,
@@ -39,13 +39,16 @@ def evaluate(
     `reward_range`. docs/logged.md explains every column. It warns if the log cannot answer.
 
     Args:
-        policies: One, a list, or `{label: policy}`, beside any that the log holds. A policy is
-            probabilities, (rows, K) or (K,), in the order of `log.arm_names`; a DataFrame or a
-            `Path` of them, with columns named after the arms; a started policy; or an agent, which
-            learns the earlier rows and is then frozen.
-        oracle: The reward model, which predicts each row and then learns it. By default `Ridge()`.
-        train: The share of the rows that agents learn, and that score no policy. By default agents
-            learn half, and a policy that learns nothing is scored on all.
+        policies: One, a list, or `{label: policy}`, beside any that the log holds. A policy is an
+            arm's label; `{arm: probability}`; probabilities, (rows, K) or (K,), in the order of
+            `log.arm_names`; a DataFrame, a Series or a `Path` of them or of chosen arms, matched by
+            its index; a function from the log's columns to any of those; a started policy; or an
+            agent, which learns some of the rows and is then frozen.
+        oracle: The reward model, by default `Ridge()`. It sees only the log's `features`, and never
+            the row that it predicts.
+        train: What agents learn, and no policy is scored on: a share of the rows, the rows
+            themselves as a mask or their numbers, or another log. By default agents learn half,
+            and a policy that learns nothing is scored on all.
         baseline: The policy that `difference` is taken from. By default the log's own rewards.
         level: Of every interval.
         seed: For the agents and the oracle.
@@ -63,11 +66,10 @@ def evaluate(
     if isinstance(oracle, Agent | Sweep):
         raise ValueError(f"oracle must be one such as Ridge(), not {brief(spell(oracle))}")
     require_methods(oracle := Ridge() if oracle is None else oracle, ())
-    labelled = labelled_policies(log.policies, policies)
+    labelled = labelled_policies(log.policies, policies, list(log.arm_names))
     baseline = None if baseline is None else find_label(baseline, labelled)
     level = number("level", level, above=0, below=1)
-    if train is not None:
-        train = number("train, a share of the rows,", train, at_least=0, below=1)
+    train = checked_training(log, train)
     seed = whole("seed", seed, at_least=0)
     if out is not None:
         Path(out).mkdir(parents=True, exist_ok=True)
@@ -80,20 +82,3 @@ def evaluate(
     if out is not None:
         write_estimates(Path(out), table)
     return table
-
-
-def labelled_policies(held: dict[str, Any], policies: Any) -> dict[str, Any]:
-    listed = (
-        [] if policies is None else policies if isinstance(policies, list | tuple) else [policies]
-    )
-    if listed and all(isinstance(item, int | float | list | tuple) for item in listed):
-        listed = [{"policy": listed}]  # one table of probabilities
-    asked = [*filter(None, [held]), *map(_named, listed)]
-    return {e.label: e.value for e in expand(as_asked(asked, "policy"), "policy", lambda p: p)}
-
-
-def _named(policy: Any) -> Any:
-    if isinstance(policy, os.PathLike):
-        return {Path(policy).stem: policy}
-    is_table = hasattr(policy, "shape") and not isinstance(policy, Mapping)
-    return {"policy": policy} if is_table else policy

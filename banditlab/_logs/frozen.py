@@ -9,11 +9,11 @@ from banditlab._compiler.arrays import as_floats, lent
 from banditlab._compiler.bookmark import Counters
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.instances import class_of, is_started, slots_of
-from banditlab._core.problem import Layout, Problem, laid_out, or_nan
+from banditlab._core.problem import Encoded, Layout, Problem, laid_out, or_nan
 from banditlab._core.signals import Board, with_board
 from banditlab._core.validate import Bools, Floats, Ints
 from banditlab._logs.passes import rehearse_on, walk, write
-from banditlab._logs.rows import LoggedRows
+from banditlab._logs.rows import LoggedRows, Rows, as_index
 from banditlab._logs.undo import copy_of, undoable
 from banditlab.agents._agent import Agent
 from banditlab.agents._plain_policy import playable, start_policy
@@ -41,19 +41,26 @@ def own_probabilities(policy: Any) -> Any:
     return defined(policy, "probabilities")
 
 
-def trained_chances(log: LoggedRows, agent: Any, problem: Problem, seed: int, first: int) -> Floats:
-    """π in the rows from `first` on, of an agent that has learnt those before."""
+def trained(log: LoggedRows, rows: Rows, agent: Any, problem: Problem, seed: int) -> Any:
+    """The policy of an agent that has learnt those rows; and the layout that it knows."""
     layout = log.new_layout()
     policy = start_policy(agent, with_board(laid_out(problem, layout), Board()), seed)
     trainer = _Trainer(playable(policy), stage_of(layout), or_nan(problem.noise_std))
     rehearse_on(log, policy, 0)
-    walk(trainer.step, log, range(first), 0)
-    return frozen_chances(log, policy, first, layout)
+    typical = log.is_typical[as_index(rows)]
+    walk(trainer.step, log, rows if typical.all() else np.asarray(rows)[typical], 0)
+    return policy, layout
 
 
-def frozen_chances(log: LoggedRows, policy: Any, first: int, layout: Layout) -> Floats:
-    """π in the rows from `first` on. It is asked of a copy, with new random numbers in each row."""
-    rehearse_on(log, policy, first)
+def encodings_of(policy: Any) -> set[Encoded]:
+    """Of the logs that it, or any part of it, was started for."""
+    copy_of(policy, memo := dict[int, Any]())
+    return {part for part in memo.values() if isinstance(part, Encoded)}
+
+
+def frozen_chances(log: LoggedRows, rows: Rows, policy: Any, layout: Layout) -> Floats:
+    """π in those rows. It is asked of a copy, with new random numbers in each row."""
+    rehearse_on(log, policy, len(log) - len(rows))
     memo = {} if layout.arms is None else {id(layout.arms): layout.arms}
     policy, stage = copy_of(policy, memo), stage_of(layout)
     agents = [part for part in memo.values() if isinstance(part, Agent) and hasattr(part, "_key")]
@@ -66,7 +73,7 @@ def frozen_chances(log: LoggedRows, policy: Any, first: int, layout: Layout) -> 
         generators = [part for part in memo.values() if isinstance(part, _GENERATORS)]
         asked = _Sampled(undoable(policy, stage, generators))
     keys = Counters([*filter(slots_of, agents)], "_key") if slots_of(asked) else _PlainKeys(agents)
-    return walk(_Frozen(asked, keys, stage).step, log, range(first, len(log)), log.n_arms)
+    return walk(_Frozen(asked, keys, stage).step, log, rows, log.n_arms)
 
 
 @compiled

@@ -1,20 +1,26 @@
 """A log of past decisions, read from a table or simulated."""
 
+import copy
+import hashlib
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import asdict, fields, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from banditlab._core.component import Component, Sweep, is_recipe, spell
-from banditlab._core.problem import Problem
+from banditlab._core.problem import Encoded, Problem, encoded_as, encoding_of
 from banditlab._core.remarks import warn
-from banditlab._core.scales import scales_of
 from banditlab._core.validate import Floats, Ints, brief, fits_in_memory, number, whole
 from banditlab._logs import replay_parts
-from banditlab._logs.reading import read_log
+from banditlab._logs.reading.alignment import RowIndex
+from banditlab._logs.reading.encoding import LogEncoding
+from banditlab._logs.reading.order import Order
+from banditlab._logs.reading.read import read_log
 from banditlab._logs.replay import Replay
 from banditlab._logs.rows import LoggedRows
 from banditlab._logs.simulation import simulate
@@ -22,17 +28,29 @@ from banditlab._play.arena import fitted, new_arena
 from banditlab._play.blocks import Blocks
 from banditlab._plugins.expression import parse
 from banditlab._tables import check_source
-from banditlab.envs._block import offered, stage_of
 
 Column = str | int
+# What belongs to one file, and so is not taken from the log that is given as `like`.
+_OF_ONE_FILE = {
+    "source",
+    "like",
+    "policies",
+    "min_propensity",
+    "header",
+    "footer",
+    "sep",
+    "decimal",
+    "encoding",
+    "sheet",
+}
 
 
 class Log(Component):
     """Past decisions, a row each: the context, the arm taken, its reward and its propensity.
 
     `evaluate` scores frozen policies on it, and `compare` replays learning agents. Every column
-    without a role is context, so drop those that were recorded after the action. docs/logged.md
-    has the details.
+    without a role is context, for agents. A log whose columns, order or propensities contradict
+    each other is refused. docs/logged.md has the details.
 
     Args:
         source: A file or a DataFrame, as for `Table`.
@@ -42,8 +60,12 @@ class Log(Component):
         arms: Every arm's label, in order. By default those that occur, ascending.
         reward_range: The least and the most that a reward can be. The sure interval needs it.
         missing_rewards: What an empty cell stands for, such as 0; or "drop".
-        time: A column by which to order the rows.
-        available: A column of 0 and 1 for each arm: a list, or a pattern such as "offered_{arm}".
+        time: A column by which to order the rows. Without it, their order changes nothing.
+        time_format: Its spelling, such as "%d/%m/%Y %H:%M", where that is ambiguous.
+        user: A column whose rows belong together. Intervals and splits are then by user.
+        weight: A column with the number of rows that each stands for, if the log is a sample.
+        available: A column of lists such as "a|b"; or a column of 0 and 1 for each arm, as a list
+            or a pattern such as "offered_{arm}".
         arm_features: A table with a row for each arm, labelled under the name of `action`.
         per_arm: Patterns such as "price_{arm}", each for a feature with a column for each arm.
         policies: Policies that the table holds: a pattern for their probabilities, or a column of
@@ -51,7 +73,11 @@ class Log(Component):
         min_propensity: The least chance that the logger ever gave an available arm, for replay. By
             default the least that is logged.
         standardise: Standardise the features and add an intercept. If False, they stay as they are.
-        features, drop, text, numbers, header, sep, decimal, encoding, sheet: As for `Table`.
+        features: The columns of context, which were known before the action. The reward model sees
+            only these.
+        like: A log whose encoding to use, so that a policy trained on one can be scored on the
+            other. It also supplies the arguments that are left out.
+        drop, text, numbers, header, footer, sep, decimal, encoding, sheet: As for `Table`.
 
     Example:
         >>> import pandas as pd
@@ -65,9 +91,23 @@ class Log(Component):
     reward_range: tuple[float, float] | None
     _rows: LoggedRows
     _means: Floats | None = None
-    _order: Ints | None = None
+    _order: Order
+    _index: RowIndex
+    _frame: pd.DataFrame
+    _reading: dict[str, Any]
+    _encoding: LogEncoding
+    _has_features = True  # that the reward model may see
     _remarks: Sequence[str] = ()
     _games, _source = ("bandit",), Replay
+    _not_state = (
+        *Component._not_state,
+        "_order",
+        "_places",
+        "_index",
+        "_frame",
+        "_encoding",
+        "_reading",
+    )
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
         for source in (*positional[:1], named.get("source"), named.get("arm_features")):
@@ -87,12 +127,16 @@ class Log(Component):
         reward_range: Sequence[float] | None = None,
         missing_rewards: float | str | None = None,
         time: Column | None = None,
-        available: str | Sequence[Column] | None = None,
+        time_format: str | None = None,
+        user: Column | None = None,
+        weight: Column | None = None,
+        available: Column | Sequence[Column] | None = None,
         arm_features: Any = None,
         per_arm: str | Sequence[str] | None = None,
         policies: str | Sequence[str] | Mapping[str, Any] | None = None,
         min_propensity: float | None = None,
         standardise: bool = True,
+        like: "Log | None" = None,
         features: Sequence[Column] | None = None,
         drop: Sequence[Column] | None = None,
         text: Sequence[Column] | None = None,
@@ -104,33 +148,40 @@ class Log(Component):
         encoding: str = "utf-8-sig",
         sheet: Column | None = None,
     ) -> None:
-        self.reward_range = _checked_range(reward_range)
+        given = _inherited(like, self._given_arguments) | self._given_arguments
+        self.reward_range = _checked_range(given.get("reward_range"))
         if min_propensity is not None:
             min_propensity = number("min_propensity", min_propensity, above=0, at_most=1)
-        reading: dict[str, Any] = self._given_arguments | {"reward_range": self.reward_range}
+        reading: dict[str, Any] = given | {
+            "reward_range": self.reward_range,
+            "like": like and like._encoding,
+        }
         reading.pop("min_propensity", None)
         read = read_log(**reading)
-        arrays = read.contexts, read.traits, read.own, read.available, read.actions, read.rewards
-        floor = min_propensity or float(read.propensities.min())
-        self._rows = rows = LoggedRows(*arrays, read.propensities, floor).with_fixed_arms_once()
+        floor = min_propensity or read.rows.floor
+        self._rows = rows = replace(read.rows, floor=floor).with_fixed_arms_once()
         fits_in_memory("one round", 8 * rows.n_arms * rows.dim, fix="use fewer features or arms")
-        self.arm_names, self.policies = tuple(read.arm_names), read.policies
-        self._order, self._source_rows = read.order, read.source_rows
+        self.arm_names, self.policies = tuple(read.encoding.arm_names), read.policies
+        self._order, self._index, self._frame = read.order, read.index, read.frame
+        self._encoding, self._has_features = read.encoding, reading.get("features") is not None
         self._outline, self._remarks = read.outline, read.remarks
         self._paths = {
             name: Path(os.path.expanduser(table)).resolve()  # noqa: PTH111 (as the reader does)
             for name, table in {"source": source, "arm_features": arm_features}.items()
             if isinstance(table, str | os.PathLike)
         }
-        spans_0 = rows.rewards.min() <= 0 <= rows.rewards.max()
-        arm_norm, feature_size = rows.sizes()
-        self.problem = Problem(
-            rows.dim,
-            n_arms=rows.n_arms,
-            arm_norm=arm_norm,
-            horizon=len(rows),
-            **scales_of(rows.rewards, rows.actions, feature_size, centred=not spans_0),
+        self._reading = {n: v for n, v in (given | self._paths).items() if n not in _OF_ONE_FILE}
+        self.problem = encoded_as(
+            rows.problem(), (like and encoding_of(like.problem)) or self._digest()
         )
+
+    def _digest(self) -> Encoded:
+        digest = hashlib.sha256(repr(self._encoding).encode())
+        digest.update(self._rows.actions.tobytes())
+        return Encoded(digest.hexdigest())
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return copy.copy(self)  # its rows never change
 
     @staticmethod
     def simulate(
@@ -163,29 +214,33 @@ class Log(Component):
     def __len__(self) -> int:
         return len(self._rows)
 
+    @cached_property
+    def _places(self) -> Ints:
+        """Where in `_rows` each row of the file is."""
+        return np.argsort(self._order.rows)
+
     @property
     def actions(self) -> Ints:
-        """The arm that each row took, as a place in `arm_names`."""
-        return self._rows.actions.copy()
+        """The arm that each row took, as a place in `arm_names`. Rows are in the file's order."""
+        return self._rows.actions[self._places]
 
     @property
     def rewards(self) -> Floats:
-        return self._rows.rewards.copy()
+        return self._rows.rewards[self._places]
 
     @property
     def propensities(self) -> Floats:
-        return self._rows.propensities.copy()
+        return self._rows.propensities[self._places]
 
     def arms_at(self, row: int) -> Floats:
-        """The (K, d) features that a policy sees in a row, counted from 0."""
+        """The (K, d) features that a policy sees in a row of the file, counted from 0."""
         if whole("row", row, at_least=0) >= len(self):
             raise ValueError(f"row must be below {len(self):,}, the number of rows, not {row}")
-        piece, stage = self._rows.piece(slice(row, row + 1)), stage_of(self._rows.new_layout())
-        return np.array(offered(piece.arms, 0, stage))
+        return self._rows.arms_at(int(self._places[row]))
 
     def replay_rounds(self, seeds: int = 1) -> int:
         """The longest horizon that `compare` can give each of so many seeds."""
-        rows, parts = self._rows, whole("seeds", seeds)
+        rows, parts = self._rows.independent, whole("seeds", seeds)
         if replay_parts.obstacle(rows):
             return 0
         return replay_parts.sure_rounds(len(rows) // parts, rows.acceptance)
@@ -193,12 +248,12 @@ class Log(Component):
     @property
     def summary(self) -> str:
         """What was read, what replay can yield, and each remark that was warned of."""
-        rows = self._rows
-        yields = f"about {replay_parts.about(len(rows) * rows.acceptance)} rounds in all"
+        rows, replayed = self._rows, self._rows.independent
+        yields = f"about {replay_parts.about(len(replayed) * rows.acceptance)} rounds in all"
         facts = (
-            f"Mean reward {rows.rewards.mean():.4g}; propensities from "
+            f"Mean reward {np.average(rows.rewards, weights=rows.weights):.4g}; propensities from "
             f"{rows.propensities.min():.3g} to {rows.propensities.max():.3g}\n"
-            f"Replay: {'not possible' if replay_parts.obstacle(rows) else yields}"
+            f"Replay: {'not possible' if replay_parts.obstacle(replayed) else yields}"
         )
         return "\n".join([self._outline, facts, *dict.fromkeys(self._remarks)])
 
@@ -210,7 +265,7 @@ class Log(Component):
 
     def _identity(self) -> dict[str, Any]:
         rows = {field.name: getattr(self._rows, field.name) for field in fields(self._rows)}
-        return rows | {"problem": vars(self.problem)}
+        return rows | {"problem": asdict(self.problem)}
 
 
 class SimulatedLog(Log):
@@ -242,13 +297,26 @@ class SimulatedLog(Log):
                 "so the log says little of any other policy; an agent that explores inside its "
                 "choose needs a probabilities method"
             )
-        self._rows, self.problem, self._source_rows = rows, arena.problem, len(rows)
+        self._rows, self.problem, in_order = rows, arena.problem, np.arange(len(rows))
+        self._order = Order(in_order, in_order, in_order, in_order)
+        self._frame = pd.DataFrame(index=pd.RangeIndex(len(rows)))
+        self._index = RowIndex(self._frame.index, np.ones(len(rows), np.bool_), is_file=False)
         self.arm_names = tuple(getattr(arena.env, "arm_names", map(str, range(rows.n_arms))))
         self.policies, self._paths = {}, {}
         self._outline = f"Simulated {len(rows):,} rows with {rows.n_arms} arms"
 
 
 SimulatedLog.__name__ = "Log.simulate"  # its label is the call that made it
+
+
+def _inherited(like: Log | None, given: dict[str, Any]) -> dict[str, Any]:
+    if like is None:
+        return {}
+    if not isinstance(like, Log) or isinstance(like, SimulatedLog):
+        raise ValueError(f"like must be a Log that was read from a table, not {brief(spell(like))}")
+    replaced = {"reward", "cost"} if given.keys() & {"reward", "cost"} else set()
+    replaced |= {"time_format"} if "time" in given else set()
+    return {name: value for name, value in like._reading.items() if name not in replaced}
 
 
 def _checked_range(limits: Any) -> tuple[float, float] | None:

@@ -46,7 +46,7 @@ def draw_intervals(table: pd.DataFrame, level: str) -> Figure:
 
 
 def draw_coverage(table: pd.DataFrame, intervals: dict[str, str]) -> Figure:
-    varied = [name for name in ("env", "logger", "policy") if table[name].nunique() > 1]
+    varied = [name for name in ("env", "export", "logger", "policy") if table[name].nunique() > 1]
     labels = table[varied or ["logger"]].agg(", ".join, axis=1)
     measure = "Logs whose interval held the truth, with 95% intervals"
     with _labelled_rows(table, labels, [measure]) as (figure, (panel,), shown):

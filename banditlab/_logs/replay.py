@@ -32,14 +32,16 @@ Rows = tuple[Ints, Piece]  # their places in the log, and what they hold
 class Replay(Source):
     def __init__(self, arena: Arena, seed: int) -> None:
         super().__init__(arena, seed)
-        self._log: LoggedRows = arena.env._rows
+        self._log: LoggedRows = arena.env._rows.independent
         self._part = part_of(self._log, seed, arena.problem.horizon or 0)
         self.layout = self._log.new_layout()
 
     @classmethod
     def problem_of(cls, env: Any, horizon: int | None, seeds: Sequence[int]) -> Problem:
         own: Problem = env.problem
-        return dataclasses.replace(own, horizon=replay_horizon(env._rows, seeds, horizon))
+        return dataclasses.replace(
+            own, horizon=replay_horizon(env._rows.independent, seeds, horizon)
+        )
 
     def pieces(self, until: int) -> Iterator[tuple[Any, float]]:
         log, part = self._log, self._part
@@ -62,13 +64,13 @@ class Replay(Source):
 
     def preview(self, dealer: Any, piece: Rows, row: int) -> Preview:
         place = int(piece[0][row])
-        arms, mask = self.arena.env.arms_at(place), row_of(self._log.available, place)
+        arms, mask = self._log.arms_at(place), row_of(self._log.available, place)
         return Preview(arms, mask, self._log.rewards[place], dealer.noise_std)
 
     def moment(self, dealer: Any, piece: Rows) -> Moment:
         log, place = self.arena.env, int(piece[0][dealer.row])
         mask = row_of(self._log.available, place)
-        return Moment(partial(copy.copy, log), None, partial(log.arms_at, place), None, mask)
+        return Moment(partial(copy.copy, log), None, partial(self._log.arms_at, place), None, mask)
 
     def facts(self, dealer: Any, *, has_ended: bool, is_full: bool) -> dict[str, Any]:
         if not is_full:

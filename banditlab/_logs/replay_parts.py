@@ -65,9 +65,9 @@ def replay_horizon(log: LoggedRows, seeds: Sequence[int], asked: int | None) -> 
     most = sure_rounds(len(log) // parts, log.acceptance)
     split = f"in each of {parts:,} parts, one for each seed up to {parts - 1}" * (parts > 1)
     facts = (
-        f"The log's {len(log):,} rows yield about {about(len(log) * log.acceptance)} rounds of "
-        f"replay, since a row is accepted with probability {log.acceptance:.3g}; {most:,} are all "
-        f"but sure {split or 'for one seed'}"
+        f"The log's {len(log):,} independent rows yield about {about(len(log) * log.acceptance)} "
+        f"rounds of replay, since a row is accepted with probability {log.acceptance:.3g}; "
+        f"{most:,} are all but sure {split or 'for one seed'}"
     )
     if most < (asked or 1):
         lower = f"lower the horizon from {asked:,}, " if asked and most else ""

@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._core.problem import Layout
+from banditlab._core.problem import Layout, Problem
+from banditlab._core.scales import scales_of
+from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab.envs._block import MOST_ARMS_IN_FULL, block_length
+from banditlab.envs._block import MOST_ARMS_IN_FULL, block_length, offered, stage_of
+
+Rows = range | Ints
 
 
 class Piece(NamedTuple):
@@ -23,7 +27,8 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class LoggedRows:
-    """n rows in time order. What is the same in every row has a length of 1 there.
+    """n rows, in the order of time or else in a random one. What is the same in every row has a
+    length of 1 there.
 
     An arm's features are the row's context crossed with the arm's `traits`, and then the arm's
     `own`. Without traits, each arm has the context in a block to itself.
@@ -37,6 +42,9 @@ class LoggedRows:
     rewards: Floats
     propensities: Floats
     floor: float  # c, the least chance that the logger gave an available arm, taken or not
+    weights: Floats | None = None  # how many rows of the whole log each stands for
+    users: Ints | None = None  # numbered from 0 at random
+    slates: Ints | None = None  # rows that share one were shown together
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -63,7 +71,45 @@ class LoggedRows:
     def in_blocks(self) -> bool:
         return self.traits is None and not self.own.size
 
-    def sizes(self) -> tuple[float, float]:
+    @cached_property
+    def is_typical(self) -> Bools:
+        """A sample that needs no weights, for learners, which need not take any."""
+        if self.weights is None:
+            return np.ones(len(self), dtype=np.bool_)
+        chances: Floats = self.weights / self.weights.max()
+        return make_rng(0, "thinning").random(len(self)) < chances
+
+    @cached_property
+    def independent_rows(self) -> Ints | slice:
+        """The typical ones, and of those each user's first."""
+        if self.weights is None and self.users is None:
+            return slice(None)
+        rows = np.flatnonzero(self.is_typical)
+        if self.users is None:
+            return rows
+        return rows[np.sort(np.unique(self.users[rows], return_index=True)[1])]
+
+    @property
+    def independent(self) -> "LoggedRows":
+        return self if isinstance(self.independent_rows, slice) else self._subset
+
+    @cached_property
+    def _subset(self) -> "LoggedRows":
+        varying = ("contexts", "own", "available", "actions", "rewards", "propensities")
+        taken = {name: taken_from(getattr(self, name), self.independent_rows) for name in varying}
+        return replace(self, **taken, weights=None, users=None, slates=None)
+
+    def problem(self) -> Problem:
+        rewards, actions = self.rewards[self.is_typical], self.actions[self.is_typical]
+        spans_0 = rewards.min() <= 0 <= rewards.max()
+        arm_norm, feature_size = self._sizes()
+        scales = scales_of(rewards, actions, feature_size, centred=not spans_0)
+        return Problem(self.dim, n_arms=self.n_arms, arm_norm=arm_norm, horizon=len(self), **scales)
+
+    def without_context(self) -> "LoggedRows":
+        return replace(self, contexts=np.ones((len(self), 1))) if self.contexts.size else self
+
+    def _sizes(self) -> tuple[float, float]:
         """A bound on ‖x‖, and the root mean square of the arms' entries."""
         traits = np.ones(1) if self.traits is None else np.square(self.traits).sum(axis=1)
         contexts = np.einsum("np,np->n", self.contexts, self.contexts)
@@ -87,13 +133,15 @@ class LoggedRows:
             return Layout(np.zeros((self.n_arms, self.dim)), in_blocks=True)
         return Layout(self.own[0] if len(self.own) == 1 and not self.contexts.size else None)
 
-    def pieces(self, rows: range | Ints) -> Iterator[tuple[Any, Piece]]:
+    def arms_at(self, row: int) -> Floats:
+        return np.array(offered(self._arms(slice(row, row + 1)), 0, stage_of(self.new_layout())))
+
+    def pieces(self, rows: Rows) -> Iterator[tuple[Any, Piece]]:
         """Those rows, a few at a time, each time with the index that picks them."""
         floats = self.contexts.shape[1] + self.n_arms if self.in_blocks else self.n_arms * self.dim
         length = block_length(floats)
         for first in range(0, len(rows), length):
-            some = rows[first : first + length]
-            index = slice(some.start, some.stop) if isinstance(some, range) else some
+            index = as_index(rows[first : first + length])
             yield index, self.piece(index)
 
     def piece(self, index: slice | Ints) -> Piece:
@@ -113,5 +161,11 @@ class LoggedRows:
         return np.concatenate([crossed.reshape(*shape, self.dim - own.shape[2]), own], axis=2)
 
 
+def as_index(rows: Rows) -> slice | Ints:
+    return slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+
 def taken_from(values: Any, index: Any) -> Any:
-    return values if len(values) == 1 else values[index]
+    if len(values) == 1:
+        return values
+    return values[index] if isinstance(index, slice) else values.take(index, axis=0)  # the faster

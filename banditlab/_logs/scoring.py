@@ -2,30 +2,24 @@
 
 import dataclasses
 import math
-import os
-from collections.abc import Mapping
-from statistics import NormalDist
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from banditlab._compiler.instances import is_started
-from banditlab._core.component import is_recipe, spell
-from banditlab._core.problem import Problem
-from banditlab._core.validate import Floats, brief, finite_array
-from banditlab._logs import frozen
+from banditlab._core.validate import Floats
 from banditlab._logs.betting import betting_interval
-from banditlab._logs.chances import ROUNDING, read_policy
-from banditlab._logs.doubts import doubts_about
+from banditlab._logs.doubts import doubts_about, is_the_logger
 from banditlab._logs.estimators import EXPORTED, robust_terms
-from banditlab._logs.evidence import Evidence, mean_of
+from banditlab._logs.evidence import Evidence, Units
 from banditlab._logs.log import Log, SimulatedLog
-from banditlab._logs.passes import past_only_forecasts
-from banditlab._logs.rows import taken_from
-from banditlab._logs.undo import copy_of
+from banditlab._logs.passes import cross_fitted_forecasts, past_only_forecasts
+from banditlab._logs.reading.chances import ROUNDING
+from banditlab._logs.rows import LoggedRows, Rows, as_index
+from banditlab._logs.training import Chances, Training, chances_of
 
-_TRAINING_SHARE = 0.5
+Range = tuple[float, float]
 
 
 class Scores(NamedTuple):
@@ -33,157 +27,132 @@ class Scores(NamedTuple):
     doubts: dict[str, list[str]]  # by policy; each goes on from its name
 
 
+class _Scored(NamedTuple):
+    rows: Rows
+    evidence: Evidence
+
+
 def score(
     log: Log,
     policies: Mapping[str, Any],
     *,
     oracle: Any,
-    train: float | None,
+    train: Training,
     baseline: str | None,
     level: float,
     seed: int,
 ) -> Scores:
-    rows, reach = log._rows, NormalDist().inv_cdf((1 + level) / 2)
-    forecasts = past_only_forecasts(rows, oracle, _for_reward_model(log, oracle), seed)
-    if log.reward_range:  # a forecast outside it could only add to the variance
-        forecasts.clip(*log.reward_range, out=forecasts)
+    rows, limits = log._rows, log.reward_range or (-math.inf, math.inf)
+    forecasts = _forecasts(log, oracle, seed)
+    forecasts.clip(*limits, out=forecasts)  # one outside could only add to the variance
     predicted = forecasts[np.arange(len(log)), rows.actions]
-    figures, terms, doubts = {}, {}, {}
-    for label, policy in policies.items():
-        try:
-            chances = _chances(log, policy, train, seed)
-        except ValueError as error:
-            raise ValueError(f"{brief(label)} cannot be scored: {error}") from error
-        own = slice(len(log) - len(chances), None)
-        weights = chances[np.arange(len(chances)), rows.actions[own]] / rows.propensities[own]
-        expected = np.einsum("nk,nk->n", chances, forecasts[own])
-        evidence = Evidence(weights, rows.rewards[own], expected, predicted[own])
-        figures[label] = _figures(evidence, log.reward_range, reach, 1 - level)
+    figures, scored, doubts = {}, {}, {}
+    for label, chances in chances_of(log, policies, train, seed):
+        own, table = as_index(chances.rows), chances.table
+        weights = table[np.arange(len(table)), rows.actions[own]] / rows.propensities[own]
+        expected, units = np.einsum("nk,nk->n", table, forecasts[own]), _units(rows, chances.rows)
+        evidence = Evidence(weights, rows.rewards[own], expected, predicted[own], units)
+        figures[label], scored[label] = (
+            _figures(evidence, limits, level),
+            _Scored(chances.rows, evidence),
+        )
         if log._means is not None:
-            figures[label]["truth"] = np.einsum("nk,nk->n", chances, log._means[own]).mean()
-        terms[label], doubts[label] = robust_terms(evidence), [*doubts_about(evidence)]
+            figures[label]["truth"] = units.average(np.einsum("nk,nk->n", table, log._means[own]))
+        doubts[label] = [*doubts_about(evidence), *_impossible(log, chances)]
         if log.reward_range and math.isnan(figures[label]["sure_low"]):
             doubts[label].append("has an empty sure interval, so the propensities are suspect")
-        if never := _never_taken(log, chances):
-            doubts[label].append(f"plays the arm {never!r}, which the log never took")
-    for label, own_terms in terms.items():
-        other = rows.rewards if baseline is None else terms[baseline]
+    for label, one in scored.items():
+        other = None if baseline is None else scored[baseline]
         is_doubtful = bool(doubts[label] or (baseline is not None and doubts[baseline]))
-        figures[label] |= _difference(own_terms, other, reach, is_doubtful)
+        figures[label] |= _difference(one, other, limits, level, is_doubtful)
         figures[label]["warned"] = bool(doubts[label])
-    table = pd.DataFrame.from_dict(figures, orient="index").rename_axis("policy")
-    return Scores(table.assign(baseline=baseline or "the log", level=level), doubts)
+    frame = pd.DataFrame.from_dict(figures, orient="index").rename_axis("policy")
+    return Scores(frame.assign(baseline=baseline or "the log", level=level), doubts)
 
 
-def _for_reward_model(log: Log, oracle: Any) -> Problem:
+def _forecasts(log: Log, oracle: Any, seed: int) -> Floats:
     """A prior that is left to the problem starts at a real log's mean, or `dm` would lean to 0."""
-    is_centred = not isinstance(log, SimulatedLog) and getattr(oracle, "reg", "auto") == "auto"
-    offset = log._rows.rewards.mean() if is_centred else log.problem.reward_offset
-    return dataclasses.replace(log.problem, horizon=len(log), reward_offset=offset)
+    rows = log._rows if log._has_features else log._rows.without_context()
+    problem = dataclasses.replace(
+        log.problem if rows is log._rows else rows.problem(), horizon=len(log)
+    )
+    if not isinstance(log, SimulatedLog) and getattr(oracle, "reg", "auto") == "auto":
+        mean = float(np.average(rows.rewards, weights=rows.weights))
+        problem = dataclasses.replace(problem, reward_offset=mean)
+    is_sequence = log._order.times is not None and rows.users is None
+    forecasts = past_only_forecasts if is_sequence else cross_fitted_forecasts
+    return forecasts(rows, oracle, problem, seed)
 
 
-def _figures(
-    evidence: Evidence, reward_range: tuple[float, float] | None, reach: float, alpha: float
-) -> dict[str, Any]:
-    weights, rewards = evidence.weights, evidence.rewards
+def _units(log: LoggedRows, rows: Rows) -> Units:
+    counts = None if log.weights is None else log.weights[as_index(rows)]
+    users = None if log.users is None else pd.factorize(log.users[as_index(rows)])[0]
+    return Units(len(rows), counts, users)
+
+
+def _figures(evidence: Evidence, limits: Range, level: float) -> dict[str, Any]:
+    weights, rewards, units = evidence.weights, evidence.rewards, evidence.units
     found = {name: value for one in EXPORTED for name, value in one.columns(evidence).items()}
-    values = {one.name: found.pop(one.name) for one in EXPORTED}
-    sure = betting_interval(weights, rewards, reward_range, alpha) if reward_range else None
+    values = {one.name: np.clip(found.pop(one.name), *limits) for one in EXPORTED}
+    reach, sure = evidence.reach(level) * found["dr_se"], (math.nan, math.nan)
+    if math.isfinite(limits[0]):
+        sure = betting_interval(weights, rewards, units, limits, 1 - level)
     return {
         **values,
-        "ci_low": values["dr"] - reach * found["dr_se"],
-        "ci_high": values["dr"] + reach * found["dr_se"],
-        "sure_low": sure[0] if sure else math.nan,
-        "sure_high": sure[1] if sure else math.nan,
+        "ci_low": max(values["dr"] - reach, limits[0]),
+        "ci_high": min(values["dr"] + reach, limits[1]),
+        "sure_low": sure[0],
+        "sure_high": sure[1],
         "ess": evidence.ess,
         "rows": len(weights),
         "mean_weight": evidence.mean_weight.value,
         "max_weight": weights.max(),
         "largest_share": evidence.largest_share,
         **found,
-        "log_mean": rewards.mean(),
+        "log_mean": units.average(rewards),
     }
 
 
-def _difference(own: Floats, other: Floats, reach: float, is_doubtful: bool) -> dict[str, Any]:
-    """Row by row, on the rows that score both."""
-    shared = min(len(own), len(other))
-    value, error = mean_of(own[-shared:] - other[-shared:])
-    verdict = "in doubt" if is_doubtful else "better" if value > 0 else "worse"
+def _difference(
+    own: _Scored, other: _Scored | None, limits: Range, level: float, is_doubtful: bool
+) -> dict[str, Any]:
+    """Row by row, on the rows that score both. Without another, from the log's rewards."""
+    both = [own] if other is None else [own, other]
+    rows, evidence = min(both, key=lambda one: len(one.rows))  # the other has those, or all
+    terms = [
+        robust_terms(one.evidence)[as_index(rows) if len(one.rows) > len(rows) else slice(None)]
+        for one in both
+    ]
+    ours, theirs = terms[0], evidence.rewards if other is None else terms[1]
+    value, base = np.clip([*map(evidence.units.average, (ours, theirs))], *limits)
+    reach = (
+        max(one.evidence.reach(level) for one in both) * evidence.units.mean(ours - theirs).error
+    )
+    least, most = (
+        (limits[0] - base, limits[1] - base)
+        if other is None
+        else (limits[0] - limits[1], limits[1] - limits[0])
+    )
+    shows = abs(value - base) > reach and not all(is_the_logger(one.evidence) for one in both)
+    verdict = "in doubt" if is_doubtful else "better" if value > base else "worse"
     return {
-        "difference": value,
-        "difference_low": value - reach * error,
-        "difference_high": value + reach * error,
-        "verdict": verdict if abs(value) > reach * error else "cannot tell",
+        "difference": value - base,
+        "difference_low": max(value - base - reach, least),
+        "difference_high": min(value - base + reach, most),
+        "verdict": verdict if shows else "cannot tell",
     }
 
 
-def _never_taken(log: Log, chances: Floats) -> str | None:
-    """An arm of a table that may be there in name alone."""
-    unseen = np.flatnonzero(np.bincount(log._rows.actions, minlength=len(log.arm_names)) == 0)
-    return next((log.arm_names[arm] for arm in unseen if chances[:, arm].any()), None)
-
-
-def _chances(log: Log, policy: Any, train: float | None, seed: int) -> Floats:
-    """π(b|x) for each arm, in the last rows of the log: all those that may score the policy."""
-    rows = log._rows
-    is_agent = is_recipe(policy) and not is_started(policy)
-    if train is None:
-        train = _TRAINING_SHARE if is_agent and frozen.learns(policy) else 0.0
-    if len(log) - (first := int(train * len(log))) < 2:
-        raise ValueError("fewer than two rows are left to score; lower train")
-    if is_agent:
-        problem = dataclasses.replace(log.problem, horizon=len(log))
-        chances = frozen.trained_chances(rows, copy_of(policy, {}), problem, seed, first)
-    elif hasattr(policy, "choose") and not isinstance(policy, np.ndarray | pd.DataFrame | type):
-        if getattr(policy, "_dim", rows.dim) != rows.dim:
-            raise ValueError(
-                f"it was started for dim={policy._dim}, and the log's arms have length {rows.dim}; "
-                "start it with log.problem"
+def _impossible(log: Log, chances: Chances) -> Iterator[str]:
+    """Doubts that the policy could be played as the log's rows were."""
+    rows, table = log._rows, chances.table
+    unseen = np.flatnonzero(np.bincount(rows.actions, minlength=rows.n_arms) == 0)
+    if never := next((log.arm_names[arm] for arm in unseen if table[:, arm].any()), None):
+        yield f"plays the arm {never!r}, which the log never took"
+    if rows.slates is not None:
+        slots = pd.DataFrame(table).groupby(rows.slates[as_index(chances.rows)]).sum().max()
+        if slots.max() > 1 + ROUNDING:
+            yield (
+                f"gives the arm {log.arm_names[int(slots.argmax())]!r} {slots.max():.3g} slots of "
+                "a slate, where it can fill one; so its value is for one slot, not for the slate"
             )
-        chances = frozen.frozen_chances(rows, policy, first, rows.new_layout())
-    else:
-        chances = _from_table(log, policy)[first:]
-    return _distributions(log, chances, first)
-
-
-def _from_table(log: Log, table: Any) -> Floats:
-    names = list(log.arm_names)
-    if isinstance(table, pd.Series):  # a probability for each arm, by name; or each row's arm
-        table = table.to_frame() if len(table) == log._source_rows else table.to_frame().T
-    if isinstance(table, pd.DataFrame | os.PathLike):
-        chances = read_policy(table, names)
-    elif np.ndim(table):
-        chances = np.atleast_2d(finite_array("its probabilities", table, copy=False))
-    else:
-        raise ValueError(
-            f"{brief(spell(table))} is no policy; give an agent such as LinUCB(), a started "
-            "policy, or {label: probabilities}"
-        )
-    if chances.shape == (1, len(names)):
-        return np.broadcast_to(chances, (len(log), len(names)))
-    if chances.shape != (log._source_rows, len(names)):
-        shape = chances.shape[-1:] if len(chances) == 1 else chances.shape
-        raise ValueError(
-            f"its probabilities must have shape ({log._source_rows}, {len(names)}), for each row "
-            f"and arm, or ({len(names)},) for all rows alike, not {shape}; for each row's "
-            "arm, give a pandas Series of their labels"
-        )
-    return chances if log._order is None else chances[log._order]
-
-
-def _distributions(log: Log, chances: Floats, first: int) -> Floats:
-    """Refuses rows that are none, and mends those that miss by rounding."""
-
-    def refuse(faulty: Any, complaint: str) -> None:
-        if faulty.any():
-            row = first + np.argwhere(faulty)[0, 0]
-            place = row if log._order is None else log._order[row]
-            raise ValueError(f"in row {place}, counted from 0, its probabilities {complaint}")
-
-    totals = np.einsum("nk->n", chances)
-    refuse(chances < -1e-12, "are not all 0 or more")
-    refuse(np.abs(totals - 1) > ROUNDING, "do not add up to 1")
-    if not (available := taken_from(log._rows.available, slice(first, None))).all():
-        refuse((chances > 0) & ~available, "are not 0 for an unavailable arm")
-    return chances if np.abs(totals - 1).max() < 1e-12 else chances / totals[:, None]

@@ -12,7 +12,8 @@ from banditlab._core.validate import brief, one_of
 from banditlab._plugins.expression import parse
 
 _LISTS = ("envs", "agents", "oracles", "loggers")
-_KEYS = (*_LISTS, "horizon", "seeds", "delay", "batch", "audit", "trace", "problem", "metrics")
+_RULES = ("delay", "batch", "audit", "trace", "metrics")
+_KEYS = (*_LISTS, *_RULES, "horizon", "seeds", "problem", "exports")
 _DEEPEST = 20
 
 

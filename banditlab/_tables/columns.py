@@ -136,6 +136,25 @@ class Column:
         self.remark(strays, f"is not a number, so the column is read as text; {fix}")
         return None
 
+    def typed(self) -> "pd.Series[Any]":
+        """Much as pandas reads it: numbers if all are, and else the cells. Nothing is refused."""
+        cells = self.cells
+        if cells.dtype not in ("str", object) or self.declared == "text":
+            return cells
+        glimpse = replace(self, cells=cells.iloc[:100])  # many ids are slow to fail as numbers
+        if self.declared == "numbers" or not (glimpse.parsed[1].any() or self.parsed[1].any()):
+            values = self.parsed[0]
+            if not (np.abs(values) >= 2**53).any():  # long ids would round to one float
+                are_whole = (values[:100] % 1 == 0).all() and (values % 1 == 0).all()
+                return pd.Series(
+                    values.astype(np.int64) if are_whole else values, cells.index, copy=False
+                )
+        return (
+            cells.mask(cells.isin(MISSING - {"NA"}))
+            if cells.dtype == "str"
+            else cells.mask(cells == "")
+        )
+
     def labels(self) -> tuple[Ints, list[str]]:
         """Each row's level, and the levels by first appearance. Missing cells share level ""."""
         if self.declared == "numbers":

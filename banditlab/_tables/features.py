@@ -40,7 +40,7 @@ class Scale(NamedTuple):
         if not self.spread:
             return np.zeros_like(values)
         scaled: Floats = np.ldexp(values, self.exponent)
-        scaled[np.isnan(scaled)] = np.ldexp(self.fill, self.exponent)
+        np.copyto(scaled, np.ldexp(self.fill, self.exponent), where=np.isnan(scaled))
         scaled -= self.mean
         scaled /= self.spread
         return scaled

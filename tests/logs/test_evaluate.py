@@ -1,5 +1,6 @@
 """Frozen policies on logs: the estimators, their intervals, and what is warned of."""
 
+import dataclasses
 import math
 import warnings
 from pathlib import Path
@@ -10,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx  # noqa: PT013
-from sample_logs import EXACT, ROLES, column, exact, exact_log, shop
+from sample_logs import EXACT, ROLES, column, exact, exact_log, shop, timed
 
 import banditlab as bl
 from banditlab._logs.betting import betting_interval
 from banditlab._logs.estimators import dm, dr
-from banditlab._logs.evidence import Evidence
-from banditlab._logs.passes import past_only_forecasts
+from banditlab._logs.evidence import Evidence, Units
+from banditlab._logs.passes import cross_fitted_forecasts, past_only_forecasts
 
 pytestmark = pytest.mark.filterwarnings("ignore::banditlab._core.remarks.Remark")
 cases = pytest.mark.parametrize("case", EXACT, ids=lambda case: case["name"])
@@ -25,13 +26,14 @@ CLICKS = bl.Linear(dim=3, n_arms=4, noise="bernoulli", horizon=4000)
 
 @pytest.fixture(scope="module")
 def log():
-    return bl.Log(shop(6000), **ROLES, reward_range=(0, 1))
+    return timed(shop(6000), reward_range=(0, 1))
 
 
 @cases
 def test_exact_estimates(case):
     want, log = case["fixed_policy"], exact_log(case)
     got = bl.evaluate(log, {"target": column(case, "target")}, oracle=bl.Ridge(1)).loc["target"]
+    unbounded = bl.evaluate(exact_log(case, reward_range=None), column(case, "target")).iloc[0]
     for name in ("mean_weight", "max_weight", "ess", "log_mean"):
         assert got[name] == approx(exact(want[name]), rel=1e-13)
     for name, own in {
@@ -39,13 +41,23 @@ def test_exact_estimates(case):
         "snips": want["snips"],
         "dr": want["past_only"]["dr"],
     }.items():
-        assert got[name] == approx(exact(own["value"]), rel=1e-13)
+        assert got[name] == approx(np.clip(exact(own["value"]), *log.reward_range), rel=1e-13)
+        assert unbounded[name] == approx(exact(own["value"]), rel=1e-13) or name == "dr"
         assert got[f"{name}_se"] ** 2 == approx(exact(own["squared_standard_error"]), rel=1e-13)
     assert got["dm"] == approx(exact(want["past_only"]["dm"]), rel=1e-13)
-    assert got["ci_high"] - got["dr"] == approx(1.959963984540054 * got["dr_se"])
+    ends = got["dr"] + 1.959963984540054 * got["dr_se"] * np.array([-1, 1])
+    assert [got["ci_low"], got["ci_high"]] == approx(ends.clip(*log.reward_range))
     assert [got["sure_low"], got["sure_high"]] == approx(want["betting_95_to_1e-12"], abs=1e-11)
     forecasts = past_only_forecasts(log._rows, bl.Ridge(1), log.problem, 0)
     assert forecasts == approx(exact(want["past_only"]["q"]), abs=1e-14)
+
+
+@cases
+def test_exact_cross_fitting(case):
+    log = exact_log(case)
+    rows = dataclasses.replace(log._rows, users=column(case, "fold").astype(int))
+    forecasts = cross_fitted_forecasts(rows, bl.Ridge(1), log.problem, 0)
+    assert forecasts == approx(exact(case["fixed_policy"]["cross_fitted"]["q"]), abs=1e-14)
 
 
 @cases
@@ -55,7 +67,7 @@ def test_exact_estimates_from_any_reward_model(case, fit):
     q, actions = exact(want["q"]), column(case, "action").astype(int)
     expected, predicted = (column(case, "target") * q).sum(axis=1), q[range(len(q)), actions]
     weights = exact(case["fixed_policy"]["weights"])
-    evidence = Evidence(weights, column(case, "reward"), expected, predicted)
+    evidence = Evidence(weights, column(case, "reward"), expected, predicted, Units(len(q)))
     assert dm.rule(evidence) == approx(exact(want["dm"]))
     assert dr.rule(evidence).value == approx(exact(want["dr"]["value"]))
     assert dr.rule(evidence).error ** 2 == approx(exact(want["dr"]["squared_standard_error"]))
@@ -67,7 +79,7 @@ def test_the_betting_wealth_is_2_over_alpha_at_both_ends(spread):
     rng = np.random.default_rng(0)
     weights, rewards = np.ones(700), 1.0 * (rng.random(700) < 0.4)
     weights[:3] = np.exp(spread * rng.random(3))
-    low, high = betting_interval(weights / 2, rewards, (0, 1), 0.1)
+    low, high = betting_interval(weights / 2, rewards, Units(700), (0, 1), 0.1)
     for z, mean in ((weights * rewards / 2, low), (weights * (1 - rewards) / 2, 1 - high)):
         wealths = [mpmath.fprod(1 - 0.5**j + 0.5**j * z / mean) for j in range(1, 17)]
         assert math.isnan(mean) == (spread == 60)  # such weights fit no mean
@@ -115,9 +127,11 @@ def test_only_the_sure_interval_holds_under_heavy_weights():
 def test_the_shipped_study_of_coverage(cli):
     assert cli("reproduce", "logged-coverage", "--quick").returncode == 0
     table = pd.read_csv("runs/logged-coverage-quick/coverage.csv").set_index("logger")
+    assert table["export"].unique().tolist() == ["none", "timed", "sorted", "users"]
     assert (table["logs"] == 20).all()
+    assert not table["refused"].any()
     assert (table["sure_share"] >= 0.95).all()
-    assert table.loc["Uniform, w = 1", "dr_share"] >= 0.85
+    assert table.loc["Uniform, w = 1", "dr_share"].min() >= 0.85
     assert table["dr_share"].min() < 0.7
 
 
@@ -221,8 +235,8 @@ def test_any_oracle_is_the_reward_model_and_sees_only_the_past(log):
 
 def test_forecasts_are_kept_within_the_rewards_range():
     rows = pd.DataFrame({"x": [1, 100], "action": "a", "reward": [1, 0], "propensity": 0.5})
-    options = ROLES | {"arms": ["a", "b"], "standardise": False}
-    logs = [bl.Log(rows, **options, reward_range=limits) for limits in (None, (0, 1))]
+    options = {"arms": ["a", "b"], "standardise": False, "features": "x"}
+    logs = [timed(rows, **options, reward_range=limits) for limits in (None, (0, 1))]
     assert [bl.evaluate(log, [1, 0], oracle=bl.Ridge(1))["dm"].item() for log in logs] == approx(
         [50 / 2, 1 / 2]
     )
@@ -242,15 +256,12 @@ def test_a_policys_table_is_matched_by_name(log):
     ("change", "policy", "said"),
     [
         (lambda rows: rows.head(200), [0, 0, 1], r"equivalent of \d\d of the 200 rows"),
-        (lambda rows: rows[rows["action"] != "c"], [0, 0, 1], "never agrees with the log"),
-        (
-            lambda rows: rows[rows["action"] != "c"],
-            [0.5, 0, 0.5],
-            "the arm 'c', which the log never",
-        ),
-        (lambda rows: rows[rows["action"] != "c"], [0.5, 0, 0.5], "seldom or never took"),
-        (lambda rows: rows.assign(propensity=0.1), [1, 0, 0], "empty sure interval"),
-        (lambda rows: rows.assign(propensity=0.3), [1, 0, 0], "not 1: the propensities are wrong"),
+        (lambda rows: shop(3000, chances=(0.7, 0.3, 0)), [0, 0, 1], "never agrees with the log"),
+        (lambda rows: shop(3000, chances=(0.7, 0.3, 0)), [0.5, 0, 0.5], "'c', which the log never"),
+        (lambda rows: shop(3000, chances=(0.7, 0.3, 0)), [0.5, 0, 0.5], "seldom or never took"),
+        (lambda rows: rows.assign(propensity=0.9), [1, 0, 0], "not 1: .*propensities are wrong"),
+        (lambda rows: rows, lambda log: np.eye(3)[log.actions], "empty sure interval"),
+        (lambda rows: rows, lambda log: np.eye(3)[log.actions], "not 1: the propensities are"),
         (lambda rows: rows.assign(reward=0), [1, 0, 0], "shows no spread"),
         (lambda rows: rows.assign(reward=rows["reward"] * (rows.index < 9)), [1, 0, 0], "one row"),
     ],
@@ -258,7 +269,7 @@ def test_a_policys_table_is_matched_by_name(log):
 def test_it_warns_when_the_log_cannot_answer(change, policy, said):
     log = bl.Log(change(shop(3000)), **ROLES, arms=["a", "b", "c"], reward_range=(0, 1))
     with pytest.warns(UserWarning, match=f"^new .*{said}"):
-        got = bl.evaluate(log, {"new": policy})
+        got = bl.evaluate(log, {"new": policy(log) if callable(policy) else policy})
     assert got["verdict"].item() in ("in doubt", "cannot tell")
 
 
@@ -371,5 +382,6 @@ def test_the_reward_model_does_not_shrink_rare_clicks_to_0_or_to_a_half(oracle):
     rows = pd.DataFrame(rng.normal(size=(4000, 10))).assign(
         action=rng.integers(10, size=4000), reward=1 * (rng.random(4000) < 0.018), propensity=0.1
     )
-    scores = bl.evaluate(bl.Log(rows, **ROLES), bl.Uniform(), oracle=oracle)
-    assert scores["dm"].item() == approx(rows["reward"].mean(), rel=0.35)
+    for features in (None, range(10)):
+        scores = bl.evaluate(bl.Log(rows, **ROLES, features=features), bl.Uniform(), oracle=oracle)
+        assert scores["dm"].item() == approx(rows["reward"].mean(), rel=0.35)

@@ -1,12 +1,14 @@
 """A table as a `Log`."""
 
+import json
+import re
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sample_logs import ROLES, shop
+from sample_logs import ROLES, shop, timed
 
 import banditlab as bl
 
@@ -67,7 +69,7 @@ def test_actions_are_labels_and_never_positions():
         ("1,a,0,0", {}, "line 6: '0' is no chance at all"),
         ("1,a,0,-0.7", {}, "line 6: '-0.7' is below 0"),
         ("1,a,0,25", {}, "line 6: '25' is above 1; if these are percentages"),
-        ("1,a,0,0.5%", {"numbers": ["propensity"]}, "line 6: '0.5%' is a percentage"),
+        ("1,a,0,0.5%", {"numbers": ["propensity"]}, "line 2 .*'0.25' has no % sign"),
         ("1,a,0,high", {}, "line 6: 'high' is not a number"),
         ("1,a,,0.5", {}, "line 6: '' is a missing reward; pass missing_rewards=0"),
         ("1,a,inf,0.5", {}, "line 6: 'inf' is infinite"),
@@ -86,7 +88,12 @@ def test_actions_are_labels_and_never_positions():
         ("", {"reward_range": 1}, "two numbers"),
         ("", {"reward_range": (1, 0)}, "above 1"),
         ("", {"missing_rewards": "skip"}, "unless 'drop'"),
-        ("", {"available": "x"}, "a column for each of the 3 arms"),
+        ("", {"available": "x"}, "lists no two arms in a cell"),
+        ("", {"available": ["x", "x"]}, "a column for each of the 3 arms"),
+        ("0,a,0,0.5", {"weight": "x"}, "line 4 .*'-1' is no weight"),
+        (",a,0,0.5", {"user": "x"}, "line 6: '' names no user"),
+        ("", {"time_format": "%Y"}, "give time= too"),
+        ("", {"like": "log.csv"}, "like must be a Log"),
         ("", {"per_arm": "price_{arm}"}, "no column 'price_a'"),
     ],
 )
@@ -110,7 +117,7 @@ def test_a_missing_reward_is_the_users_choice():
 def test_uniform_propensities_are_tested_against_the_counts():
     options = ROLES | {"propensity": "uniform", "drop": ["propensity"]}
     assert (bl.Log(shop(900, chances=[1 / 3] * 3), **options).propensities == 1 / 3).all()
-    with pytest.raises(ValueError, match=r"not look uniform: 'a' was taken \d+ times, against 300"):
+    with pytest.raises(ValueError, match=r"the propensities: 'a' was taken \d+ times in 900"):
         bl.Log(shop(900), **options)
 
 
@@ -137,13 +144,106 @@ def test_rows_are_put_in_time_order(spell):
     times = [*map(spell, pd.date_range("2024-01-31", periods=400, freq="h", tz="UTC"))]
     shuffled = rows.assign(when=times).sample(frac=1, random_state=0)
     log = bl.Log(shuffled, **ROLES, time="when", policies="new")
-    want = bl.evaluate(bl.Log(rows, **ROLES, policies="new"))
+    want = bl.evaluate(timed(rows, policies="new"))
     pd.testing.assert_frame_equal(bl.evaluate(log), want)
 
 
-def test_an_ambiguous_date_is_refused():
-    with pytest.raises(ValueError, match=r"row 0.*'01/02/2024' is not a time"):
-        bl.Log(shop(9).assign(when="01/02/2024"), **ROLES, time="when")
+TIMES = pd.date_range("2024-12-29 21:00", periods=60, freq="7h")
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%m/%d/%Y %H:%M",
+        "%d/%m/%Y %H:%M:%S",
+        "%d.%m.%Y, %H:%M",
+        "%d-%m-%y %H:%M",
+        "%y/%m/%d %H:%M",
+        "%m/%d/%y %I:%M %p",
+        "%Y/%m/%d %H:%M",
+        "%Y-%m-%d %H:%M:%S.%f UTC",
+        "%Y-%m-%dT%H:%M:%SZ",
+        "%d %b %Y %H:%M",
+        "%d-%b-%y %H:%M",
+        "%B %d, %Y %I:%M%p",
+        "%a, %d %b %Y %H:%M:%S GMT",
+        "%Y%m%d%H%M",
+    ],
+)
+def test_times_as_people_spell_them(form):
+    texts = [re.sub(r"(?<=[/ ])0(?=\d[/:])|,? 00:00$", "", text) for text in TIMES.strftime(form)]
+    assert_in_order(texts)
+    assert_in_order(TIMES.strftime(form), time_format=form)
+
+
+def assert_in_order(times, **options):
+    rows = shop(60).assign(when=list(times), reward=range(60)).sample(frac=1, random_state=0)
+    rows.to_csv("log.csv", index=False)
+    assert bl.Log("log.csv", **ROLES, time="when", **options)._rows.rewards.tolist() == [*range(60)]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M%z", "%d/%m/%Y %H:%M %z"])
+def test_times_in_several_zones(form):
+    zones = ["Asia/Tokyo", "America/Lima"] * 30
+    utc = TIMES.tz_localize("UTC")
+    assert_in_order(t.tz_convert(zone).strftime(form) for t, zone in zip(utc, zones, strict=True))
+
+
+def test_an_ambiguous_date_is_settled_by_its_format():
+    texts = pd.date_range("2024-02-01", periods=60, freq="h").strftime("%d/%m/%Y %H:%M")
+    with pytest.raises(ValueError, match=r"day and month cannot be told apart.*time_format="):
+        assert_in_order(texts)
+    assert_in_order(texts, time_format="%d/%m/%Y %H:%M")
+
+
+@pytest.mark.parametrize("last", ["01/14/2024", "soon", "", "31/02/2024", "13/01/2024 25:00"])
+def test_a_time_that_fits_no_other_is_refused(last):
+    with pytest.raises(ValueError, match=f"row 8: '{last}' is not a time"):
+        bl.Log(shop(9).assign(when=["13/01/2024"] * 8 + [last]), **ROLES, time="when")
+
+
+@pytest.mark.parametrize("cell", ["12.5%", "12,5 %", "12.500%"])
+def test_percentages(cell):
+    rows = shop(4).assign(propensity=["50%", cell, "100%", "7%"])
+    rows.to_csv("log.csv", sep=";", index=False)
+    for options in ({}, {"numbers": "propensity"}):
+        assert bl.Log("log.csv", **ROLES, **options).propensities.tolist() == [0.5, 0.125, 1, 0.07]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        "|".join,
+        ", ".join,
+        ";".join,
+        " ".join,
+        json.dumps,
+        repr,
+        lambda arms: str(np.array(arms)),
+        lambda arms: "{" + ",".join(arms) + "}",
+        list,
+    ],
+)
+@pytest.mark.parametrize("labels", ["abcd", ["1", "2", "10", "30"], ["é", "ü", "中", "和"]])
+def test_candidates_in_one_cell(spell, labels):
+    a, b, c, d = labels
+    offers = [[a, b], [c], [b, a, d], [a, b]]
+    rows = pd.DataFrame({"action": [b, c, a, a], "reward": [0, 1, 1, 0], "on": map(spell, offers)})
+    rows.to_csv("log.csv", index=False)
+    rows.to_json("log.jsonl", orient="records", lines=True)
+    for source in (rows, "log.csv", "log.jsonl"):
+        log = bl.Log(source, **ROLES | {"propensity": "uniform"}, available="on")
+        assert log.arm_names == (a, b, c, d)
+        assert log.propensities.tolist() == [1 / 2, 1, 1 / 3, 1 / 2]
+
+
+def test_candidates_must_be_arms_and_include_the_action():
+    rows = shop(3).assign(action=["a b", "c, d", "a b"], on=["a b|c, d", "c, d", "a b|e"])
+    assert bl.Log(rows, **ROLES, available="on").arm_names == ("a b", "c, d", "e")
+    with pytest.raises(ValueError, match=r"row 2: 'a b\|e' lists 'e', which is not among"):
+        bl.Log(rows, **ROLES, available="on", arms=["a b", "c, d"])
+    with pytest.raises(ValueError, match="row 1: 'a b' was taken while it was unavailable"):
+        bl.Log(rows.assign(action="a b"), **ROLES, available="on")
 
 
 ITEMS = {"action": ["c", "a", "b"], "price": [3, 5, 7], "size": [1, 0, 2], "name": ["k", "l", "m"]}

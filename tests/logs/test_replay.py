@@ -6,7 +6,7 @@ import dataclasses
 import numpy as np
 import pytest
 from helpers import observe
-from sample_logs import EXACT, ROLES, column, exact, exact_log, shop
+from sample_logs import EXACT, ROLES, column, exact, exact_log, shop, timed
 from scipy.stats import binom
 
 import banditlab as bl
@@ -219,7 +219,7 @@ def test_it_says_beforehand_how_many_rounds_there_are(log, caplog):
 
 def test_seeds_share_no_row_and_keep_their_own():
     rows = shop(20_000)
-    log = bl.Log(rows.assign(reward=rows.index), **ROLES)
+    log = timed(rows.assign(reward=rows.index))
     trace = bl.compare(log, bl.Uniform(), seeds=8, horizon=100, trace=True).trace
     assert (np.diff(trace["reward"]) > 0).all()
     assert trace["arm"].value_counts(normalize=True).tolist() == pytest.approx(
@@ -250,7 +250,7 @@ def test_logs_that_cannot_be_replayed_are_refused():
     rows = shop(3000)
     logs = {
         "and this one did not": bl.Log.simulate(FIXED, bl.Thompson(), horizon=300),
-        "3 arms cannot each have had 0.5": bl.Log(rows.assign(propensity=0.5), **ROLES),
+        "3 arms cannot each have had 0.7": bl.Log(rows.assign(propensity=0.7), **ROLES),
         "one arm was never taken": bl.Log(rows, **ROLES, arms=["a", "b", "c", "d"]),
     }
     for said, log in logs.items():

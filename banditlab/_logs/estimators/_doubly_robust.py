@@ -1,7 +1,7 @@
 """The reward model, corrected by its weighted errors."""
 
 from banditlab._core.validate import Floats
-from banditlab._logs.evidence import Estimate, Evidence, estimator, mean_of
+from banditlab._logs.evidence import Estimate, Evidence, estimator
 
 
 def robust_terms(rows: Evidence) -> Floats:
@@ -10,4 +10,4 @@ def robust_terms(rows: Evidence) -> Floats:
 
 @estimator("Doubly robust")
 def dr(rows: Evidence) -> Estimate:
-    return mean_of(robust_terms(rows))
+    return rows.units.mean(robust_terms(rows))

@@ -1,8 +1,8 @@
 """Inverse propensity scoring."""
 
-from banditlab._logs.evidence import Estimate, Evidence, estimator, mean_of
+from banditlab._logs.evidence import Estimate, Evidence, estimator
 
 
 @estimator("IPS")
 def ips(rows: Evidence) -> Estimate:
-    return mean_of(rows.weights * rows.rewards)
+    return rows.units.mean(rows.weights * rows.rewards)

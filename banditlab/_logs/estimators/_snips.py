@@ -9,8 +9,8 @@ from banditlab._logs.evidence import Estimate, Evidence, estimator
 
 @estimator("SNIPS")
 def snips(rows: Evidence) -> Estimate:
-    if not (total := rows.weights.sum()):
+    weights, gains = rows.units.totals(rows.weights), rows.units.totals(rows.weights * rows.rewards)
+    if not (total := weights.sum()):
         return Estimate(math.nan, math.nan)
-    value = (rows.weights * rows.rewards).sum() / total
-    spread = np.linalg.norm(rows.weights * (rows.rewards - value))
-    return Estimate(float(value), float(spread / total))
+    value = gains.sum() / total
+    return Estimate(float(value), float(np.linalg.norm(gains - value * weights) / total))

@@ -1,52 +1,16 @@
-"""A log's arms: which there are, what describes them, and which one each row took."""
+"""A log's arms: which there are, and which one each row took."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from banditlab._core.validate import Floats, Ints
+from banditlab._core.validate import Ints
 from banditlab._tables import doubts
 from banditlab._tables.cells import as_cell, fold, spell, to_number
 from banditlab._tables.columns import Column
-from banditlab._tables.features import encode
-from banditlab._tables.sources import Key, Keys, RawTable, Source, listed, load
-
-
-class Catalogue(NamedTuple):
-    """A second table, with a row for each arm."""
-
-    names: list[str]
-    traits: Floats
-    outline: str
-    remarks: list[str]
-
-
-def read_catalogue(
-    source: Source, key: str, picks: dict[str, Keys], standardise: bool, **reading: Any
-) -> tuple[Catalogue, dict[str, Keys]]:
-    """`picks` holds features=, drop=, text= and numbers=. Returns those left for the log itself."""
-    with load(source, key, **reading) as table:
-        table.findings.hint += "in arm_features, "
-        label = table.find("the arms' labels need the name of the action's column", key)
-        headings = {fold(c.name) for c in table.columns if c.name} - {fold(label.name)}
-        own, rest = {}, {}
-        for name, keys in picks.items():
-            own[name] = [k for k in listed(keys) if isinstance(k, str) and fold(k) in headings]
-            rest[name] = None if keys is None else [k for k in listed(keys) if k not in own[name]]
-        for kind in ("text", "numbers"):
-            for at, column in table.find_all(kind, own[kind]).items():
-                table.columns[at] = replace(column, declared=kind)
-        levels, names = replace(label, declared="text").labels()
-        label.refuse(np.array([not name for name in names])[levels], "names no arm")
-        label.refuse(levels != np.arange(len(levels)), "is there twice; give each arm one row")
-        inputs = table.inputs([label], own["features"] or None, own["drop"])
-        if not inputs:
-            raise ValueError("no column describes the arms; add one, or list the arms in arms=")
-        every = np.ones(len(names), dtype=bool)
-        traits, made = encode(inputs, every, table.findings, standardise=standardise)
-    return Catalogue(names, traits, made, table.findings.remarks), dict(rest)
+from banditlab._tables.sources import Key, Keys, RawTable, listed
 
 
 def arm_labels(arms: Any) -> list[str]:
@@ -58,12 +22,14 @@ def arm_labels(arms: Any) -> list[str]:
     return names
 
 
-def labels_in(action: Column) -> list[str]:
-    """The actions that occur, in ascending order."""
+def labels_in(action: Column, offered: list[str]) -> list[str]:
+    """The actions that occur, and any others that were offered, in ascending order."""
     names = [name for name in action.labels()[1] if name]
+    others = zip(offered, places_among(offered, names), strict=True)
+    names += dict.fromkeys(label for label, place in others if place < 0)
     if len(names) < 2:
         raise ValueError(f"{action} has fewer than two actions; list all the arms in arms=")
-    if len(names) > max(20, len(action.cells) / 2):
+    if len(names) > max(20, len(offered), len(action.cells) / 2):
         raise ValueError(
             f"{action} looks like identifiers ({len(names):,} values in {len(action.cells):,} "
             "rows); choose the column of actions, or list the arms in arms="

@@ -1,11 +1,14 @@
 """Probabilities in a table: the logger's, and those of a policy that is to be scored."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from banditlab._core.validate import Bools, Floats, Ints
-from banditlab._logs.actions import arms_named, for_each_arm, places_among
+from banditlab._core.validate import Floats
+from banditlab._logs.reading.actions import arms_named, for_each_arm, places_among
+from banditlab._logs.reading.alignment import counts_rows, labels_of
 from banditlab._tables.columns import Column
 from banditlab._tables.sources import RawTable, Source, load
 
@@ -14,12 +17,21 @@ _SMALLEST = 1e-100  # the square of a weight must be a float
 
 
 def probabilities_in(column: Column) -> Floats:
-    if column.cells.dtype.kind in "OU":
-        signs = column.cells.astype(str).str.contains("%", regex=False, na=False).to_numpy(bool)
-        column.refuse(signs, "is a percentage; write it as a probability, such as 0.05")
-    values = column.numbers()
+    plain = replace(column, declared=None, decimal_in_doubt=False)  # none has thousands
+    if (
+        plain.cells.dtype.kind in "OU"
+        and (texts := column.cells.astype(str)).iloc[:100].str.endswith("%").any()
+    ):
+        is_bare = ~texts.str.endswith("%") & texts.str.contains("[1-9]")
+        column.refuse(is_bare.to_numpy(bool), "has no % sign, as others have; write all alike")
+        shares = texts.str.replace(",", ".").str.replace(r"\s*%$", "e-2", regex=True)
+        plain = replace(plain, cells=shares, decimal=".")
+    values, strays = plain.parsed
+    column.refuse(strays, "is not a number; correct it, and write all as 0.05 or all as 5%")
     column.refuse(np.isnan(values), "is a missing probability, which cannot be guessed; fill it in")
-    column.refuse(values > 1, "is above 1; if these are percentages, divide them by 100")
+    column.refuse(
+        values > 1, "is above 1; if these are percentages, divide them by 100, or write them as 5%"
+    )
     column.refuse(values < 0, "is below 0; give probabilities, not their logarithms")
     return values
 
@@ -38,25 +50,6 @@ def propensities_in(column: Column) -> Floats:
     return values
 
 
-def uniform_propensities(action: Column, arms: Ints, available: Bools, names: list[str]) -> Floats:
-    """1/K, unless Pearson's test of the arms' counts says otherwise."""
-    from scipy.special import chdtrc
-
-    shares: Floats = 1 / np.broadcast_to(available.sum(axis=1), len(arms))
-    expected = np.einsum("n,nk->k", shares, np.broadcast_to(available, (len(arms), len(names))))
-    counts = np.bincount(arms, minlength=len(names))
-    surprises = (counts - expected) ** 2 / np.maximum(expected, 5)  # below 5, χ² overstates
-    chance, worst = chdtrc(len(names) - 1, surprises.sum()), surprises.argmax()
-    complaint = (
-        f"{action} does not look uniform: {names[worst]!r} was taken {counts[worst]:,} times, "
-        f"against {expected[worst]:,.0f} expected (p = {chance:.1g}); give the real propensities"
-    )
-    if chance < 1e-6:
-        raise ValueError(complaint)
-    action.findings.remarks += [complaint] * bool(chance < 1e-3)
-    return shares
-
-
 def policy_in(columns: list[Column], names: list[str]) -> Floats:
     """(rows, K), from a column of probabilities for each arm, or from one of chosen arms."""
     if len(columns) == 1:
@@ -69,11 +62,14 @@ def policy_in(columns: list[Column], names: list[str]) -> Floats:
     return chances
 
 
-def read_policy(source: Source, names: list[str], **reading: Any) -> Floats:
-    """From a table of its own, whose columns are named after the arms."""
-    with load(source, names, header=True, **reading) as table:
-        columns = table.inputs([], None, None)
-        return policy_in(columns if len(columns) == 1 else _by_name(table, names), names)
+def read_policy(source: Source, names: list[str]) -> "tuple[Floats, pd.Index[Any] | None]":
+    """From a table whose columns are named after the arms; and any row numbers that it has."""
+    with load(source, names, header=True, footer=0) as table:
+        labels = labels_of(table)
+        own = table.columns[table.index is None and labels is not None : table.width]
+        chances = policy_in(own if len(own) == 1 else _by_name(table, names), names)
+    is_count = labels is None or counts_rows(labels) or counts_rows(labels, 1)
+    return chances, None if is_count else labels
 
 
 def _by_name(table: RawTable, names: list[str]) -> list[Column]:

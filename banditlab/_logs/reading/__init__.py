@@ -1,0 +1,1 @@
+"""A table as a log: roles -> order -> audit -> encoding. `read` takes those steps."""
