@@ -47,8 +47,26 @@ def write_log(path: Path, rows: int) -> None:
     np.save(path.with_suffix(".npy"), softmax(2 * scores))
 
 
-def read(path: Path) -> bl.Log:
-    return bl.Log(path, action="action", reward="click", propensity="p", reward_range=(0, 1))
+def write_test(path: Path, rows: int) -> None:
+    """An A/B test in short cells, which pandas reads far faster. Each user keeps an arm."""
+    rng = np.random.default_rng(0)
+    users = rng.integers(rows // 5, size=rows)
+    table = {
+        "user": users,
+        "time": pd.Timestamp("2025-01-01") + pd.to_timedelta(rng.integers(10**7, size=rows), "s"),
+        "age": rng.integers(18, 70, rows),
+        "device": rng.choice(["phone", "laptop", "tablet"], rows),
+        "action": rng.choice(["control", "new"], rows)[users],
+        "click": 1 * (rng.random(rows) < 0.1),
+    }
+    pd.DataFrame(table).assign(p=0.5).to_csv(path, index=False)
+    np.save(path.with_suffix(".npy"), [0.0, 1.0])
+
+
+def read(path: Path, **roles: Any) -> bl.Log:
+    return bl.Log(
+        path, action="action", reward="click", propensity="p", reward_range=(0, 1), **roles
+    )
 
 
 def peak_megabytes(work: Callable[[], object]) -> float:
@@ -68,16 +86,16 @@ def peak_megabytes(work: Callable[[], object]) -> float:
     return float(max(sizes) - sizes[0]) / 1e6
 
 
-def measure(path: Path, small: Path) -> dict[str, float]:
+def measure(path: Path, small: Path, roles: dict[str, Any]) -> dict[str, float]:
     warm = read(small)
     bl.evaluate(warm, [np.load(small.with_suffix(".npy")), bl.LinUCB()])
     bl.compare(warm, bl.LinUCB(), seeds=1)
     policy = np.load(path.with_suffix(".npy"))
-    memory = peak_megabytes(lambda: bl.evaluate(read(path), policy))
-    log = read(path)
+    memory = peak_megabytes(lambda: bl.evaluate(read(path, **roles), policy))
+    log = read(path, **roles)
     steps: dict[str, Callable[[], object]] = {
         "pandas": lambda: pd.read_csv(path),
-        "Log": lambda: read(path),
+        "Log": lambda: read(path, **roles),
         "evaluate": lambda: bl.evaluate(log, policy),
         "evaluate LinUCB": lambda: bl.evaluate(log, bl.LinUCB()),
         "replay LinUCB": lambda: bl.compare(log, bl.LinUCB(), seeds=1),
@@ -93,6 +111,21 @@ def measure(path: Path, small: Path) -> dict[str, float]:
     return seconds | {"(Log + evaluate) / pandas": ratio, "peak MB": memory}
 
 
+def replay_with_shared_features() -> dict[str, float]:
+    """Milliseconds a round of LinUCB, with 34 arms and 27 columns of context."""
+    rng, arms, times = np.random.default_rng(0), 34, {}
+    table = pd.DataFrame(rng.normal(size=(50_000, 27))).add_prefix("x")
+    table = table.assign(a=rng.integers(arms, size=len(table)), r=rng.random(len(table)))
+    prices = pd.DataFrame(rng.normal(size=(len(table), arms))).add_prefix("price_")
+    for rows, per_arm in ((table, None), (table.join(prices), "price_{arm}")):
+        log = bl.Log(rows, action="a", reward="r", propensity="uniform", per_arm=per_arm)
+        bl.compare(log, bl.LinUCB(), seeds=1, horizon=10)
+        started = time.process_time()
+        bl.compare(log, bl.LinUCB(), seeds=1, horizon=1000)
+        times[f"per_arm={per_arm}"] = round(time.process_time() - started, 2)
+    return times
+
+
 def quiet() -> None:
     logging.getLogger("banditlab").setLevel(logging.ERROR)
     warnings.simplefilter("ignore", UserWarning)
@@ -105,11 +138,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         small, path = Path(folder, "small.csv"), Path(folder, "log.csv")
         write_log(small, 20_000)
-        for rows in (most // 4, most // 2, most):
-            write_log(path, rows)
+        features = {"features": [f"x{at}" for at in range(FEATURES)]}
+        cases: list[tuple[str, Callable[[Path, int], None], int, dict[str, Any]]] = [
+            *((f"{rows:,} rows", write_log, rows, {}) for rows in (most // 4, most // 2, most)),
+            ("with features=", write_log, most, features),
+            ("an A/B test", write_test, most, {"user": "user", "time": "time"}),
+        ]
+        for name, write, rows, roles in cases:
+            write(path, rows)
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), quiet) as pool:
-                table[f"{rows:,} rows"] = pool.submit(measure, path, small).result()
+                table[name] = pool.submit(measure, path, small, roles).result()
     print(pd.DataFrame(table).round(2).to_string())
+    quiet()
+    print("Replay, ms a round:", replay_with_shared_features())
 
 
 if __name__ == "__main__":

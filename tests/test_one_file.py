@@ -22,10 +22,10 @@ class Doubled(Setting):
     def means(self, means): return 2 * means
 """
 ESTIMATOR = """
-from banditlab._logs.evidence import estimator, mean_of
+from banditlab._logs.evidence import estimator
 
 @estimator("Clipped")
-def clipped(rows): return mean_of(rows.weights.clip(max=1) * rows.rewards)
+def clipped(rows): return rows.units.mean(rows.weights.clip(max=1) * rows.rewards)
 """
 USE = """
 import gymnasium, pandas as pd, banditlab as bl

@@ -84,12 +84,14 @@ class Layout(NamedTuple):
 
     If there are `arms`, every round offers that very array. Either it never changes, or the arms
     are `in_blocks`: arm k is then zero outside the k-th of K equal blocks of features.
+    Arms that are `bordered` have such blocks, and then features that all share.
     """
 
     arms: Floats | None = None
     in_blocks: bool = False
     may_rotate: bool = True  # a draw of θ depends on the coordinates that it is made in
     is_known: bool = True  # not through Gymnasium, where the arms may or may not be fixed
+    bordered: tuple[int, int] | None = None  # the number of blocks, and of shared features
 
 
 def layout_of(problem: Problem) -> Layout | None:

@@ -131,6 +131,8 @@ class LoggedRows:
     def new_layout(self) -> Layout:
         if self.in_blocks:
             return Layout(np.zeros((self.n_arms, self.dim)), in_blocks=True)
+        if self.traits is None:
+            return Layout(bordered=(self.n_arms, self.own.shape[2]))
         return Layout(self.own[0] if len(self.own) == 1 and not self.contexts.size else None)
 
     def arms_at(self, row: int) -> Floats:
@@ -154,11 +156,15 @@ class LoggedRows:
             return contexts.reshape(len(contexts), 1, -1)  # type: ignore[no-any-return]
         if not self.contexts.size:
             return own  # type: ignore[no-any-return]
-        traits = np.eye(self.n_arms) if self.traits is None else self.traits
-        crossed = traits[None, :, :, None] * contexts[:, None, None, :]
-        shape = len(contexts), self.n_arms
-        own = np.broadcast_to(own, (*shape, own.shape[2]))
-        return np.concatenate([crossed.reshape(*shape, self.dim - own.shape[2]), own], axis=2)
+        length, width = contexts.shape
+        arms, shared = np.zeros((length, self.n_arms, self.dim)), self.dim - own.shape[2]
+        arms[:, :, shared:] = own
+        crossed = arms[:, :, :shared].reshape(length, self.n_arms, -1, width)  # still a view
+        if self.traits is None:
+            np.einsum("nkkp->nkp", crossed)[:] = contexts[:, None]
+        else:
+            np.multiply(self.traits[:, :, None], contexts[:, None, None], out=crossed)
+        return arms
 
 
 def as_index(rows: Rows) -> slice | Ints:

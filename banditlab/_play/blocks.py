@@ -20,6 +20,7 @@ from banditlab.envs._block import Block, block_lengths, earnings_of_single_arms
 from banditlab.envs._dealer import deal, unload
 from banditlab.envs._setting import Setting
 from banditlab.envs._stack import measures_its_own_regret, settings_of
+from banditlab.envs._table import Table
 
 
 class Blocks(Source):
@@ -57,7 +58,7 @@ class Blocks(Source):
         return len(piece.noise)
 
     def follow(self, dealer: Any, piece: Block, count: int) -> None:
-        if self.stream.layout.in_blocks and not settings_of(dealer):
+        if isinstance(self.arena.env, Table):
             played = piece.cut(dealer.row + 1 - count, dealer.row + 1)
             earned = earnings_of_single_arms(played.values, played.available)
             self._earnings[id(dealer)] = self._earnings.get(id(dealer), 0.0) + earned

@@ -111,7 +111,7 @@ def test_an_outcome_is_hidden_from_agents_and_from_functions():
     with pytest.warns(UserWarning, match="'seconds_on_page' follows the reward"):
         log = read("log_outcome_column.csv")
     assert log.problem.dim == 3 * 2
-    with pytest.raises(ValueError, match="the columns it is given are 'age'$"):
+    with pytest.raises(ValueError, match=r"the columns it is given are 'age'$"):
         bl.evaluate(log, lambda rows: np.where(rows["seconds_on_page"] > 0, "cap", "hat"))
 
 

@@ -4,18 +4,21 @@ import copy
 import dataclasses
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import observe
 from sample_logs import EXACT, ROLES, column, exact, exact_log, shop, timed
 from scipy.stats import binom
 
 import banditlab as bl
+from banditlab._core.problem import laid_out
 from banditlab._core.records import Rules
 from banditlab._logs.replay import _Replayer
 from banditlab._logs.undo import undoable
 from banditlab._play.loop import ArmLoop
 from banditlab._plugins.registry import built_ins
 from banditlab.envs._block import stage_of
+from banditlab.oracles._fits.bordered import Bordered
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(too few for an agent|prior reaches)")
 ROUNDS, SEEDS = 60, 150
@@ -160,6 +163,23 @@ def test_a_log_without_context_has_fixed_arms():
     log = bl.Log(shop(3000), **ROLES, drop="x")
     assert log.arms_at(5).tolist() == np.eye(3).tolist()
     assert bl.compare(log, bl.PhasedElimination(), seeds=1).runs["rounds"].item() > 200
+
+
+@pytest.mark.parametrize(
+    "agent",
+    ["LinUCB", "OFULf", "Thompson", "Guarded(Greedy)", "LinUCB(BayesianRidge)", "Greedy(Logistic)"],
+)
+def test_blocks_with_shared_features_play_as_dense_arms_do(agent):
+    rng, rows = np.random.default_rng(0), shop(3000)
+    for name in [*range(21), "fit_a", "fit_b", "fit_c", "cost_a", "cost_b", "cost_c"]:
+        rows[str(name)] = rng.normal(size=len(rows))
+    options = {"per_arm": ["fit_{arm}", "cost_{arm}"], "standardise": False}
+    items = pd.DataFrame(np.eye(3)).assign(action=["a", "b", "c"])
+    logs = [bl.Log(rows, **ROLES, **options, arm_features=own) for own in (None, items)]
+    fits = [bl.Ridge().start(laid_out(log.problem, log._rows.new_layout()))._fit for log in logs]
+    assert [isinstance(fit, Bordered) for fit in fits] == [True, False]
+    quick, dense = (bl.compare(log, agent, seeds=1, trace=True).trace["arm"] for log in logs)
+    assert quick.tolist() == dense.tolist()
 
 
 def test_delay_and_batch_count_accepted_rounds():

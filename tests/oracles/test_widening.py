@@ -21,16 +21,24 @@ STRAYS, ASKED = RNG.normal(size=(50, DIM)), RNG.normal(size=(5, DIM))
 LAYOUTS = {
     "span": Layout(RNG.normal(size=(3, DIM))),
     "blocks": Layout(np.kron(np.eye(4), RNG.normal(size=DIM // 4)), in_blocks=True),
+    "bordered": Layout(bordered=(4, 4)),
 }
+BORDERED = np.hstack([np.kron(np.eye(4), RNG.normal(size=8)), RNG.normal(size=(4, 4))])
 ORACLES = {
     "span": bl.Ridge(REG),
     "span discount": bl.Ridge(REG, discount=0.9),
     "span max_norm": bl.Ridge(REG, max_norm=0.2),
     "blocks": bl.Ridge(REG),
+    "bordered": bl.Ridge(REG),
 }
 
 
 pytestmark = pytest.mark.usefixtures("compiled_or_fail")
+
+
+@pytest.fixture(autouse=True)
+def _bordered_at_any_size(monkeypatch):
+    monkeypatch.setattr("banditlab.oracles._fits._WORTH_BORDERING", 0)
 
 
 class Lesson:
@@ -39,6 +47,7 @@ class Lesson:
     def __init__(self, case):
         self.oracle, layout = ORACLES[case], LAYOUTS[case.split()[0]]
         self.model, self.arms = self.oracle.start(laid_out(PROBLEM, layout)), layout.arms
+        self.arms = BORDERED if layout.bordered else self.arms
         self.seen, self.rng = [], np.random.default_rng(1)
 
     def teach(self, rows):
@@ -99,7 +108,7 @@ def test_a_copy_widens_by_itself(case, strays, duplicate):
     lesson.check(original)
 
 
-@pytest.mark.parametrize("case", ["span", "span max_norm", "blocks"])
+@pytest.mark.parametrize("case", ["span", "span max_norm", "blocks", "bordered"])
 def test_forgetting_and_merging(case):
     lesson, other = Lesson(case), Lesson(case)
     lesson.teach(lesson.arms)

@@ -8,6 +8,7 @@ from banditlab._core.problem import Layout
 from banditlab._core.validate import Floats
 from banditlab.oracles._fits.ball import InBall
 from banditlab.oracles._fits.blocks import InBlocks
+from banditlab.oracles._fits.bordered import Bordered
 from banditlab.oracles._fits.discount import Discounted
 from banditlab.oracles._fits.fixed_arms import OnFixedArms
 from banditlab.oracles._fits.growing import GrowingDiscounted, GrowingInBall, GrowingOnFixedArms
@@ -17,6 +18,7 @@ from banditlab.oracles._fits.span import InSpan
 from banditlab.oracles._fits.unregularised import Unregularised
 
 _WORTH_SKIPPING = 24  # below this dimension, a width costs about as much as its ceiling
+_WORTH_BORDERING = 64  # below this, one dense factor is the faster
 
 
 def new_fit(
@@ -24,7 +26,7 @@ def new_fit(
 ) -> Any:
     if reg == 0:
         return Unregularised(dim, dim)
-    arms, in_blocks, may_rotate, _ = layout or Layout()
+    arms, in_blocks, may_rotate, _, bordered = layout or Layout()
     if arms is not None and not in_blocks and may_rotate and _gains_by_rotating(arms):
         return InSpan(arms, reg, lambda own: _growing_fit(own, reg, discount, max_norm))
     if discount < 1:
@@ -33,6 +35,8 @@ def new_fit(
         return InBall(dim, reg, max_norm)
     if arms is not None:
         return InBlocks(arms, reg) if in_blocks else OnFixedArms(arms, reg)
+    if bordered and dim >= _WORTH_BORDERING:
+        return Bordered(dim, *bordered, reg)
     kind = Skipping if dim >= _WORTH_SKIPPING else LeastSquares
     return kind(dim, reg, by_dozens=layout is not None)
 
