@@ -10,7 +10,7 @@ from banditlab._results.rounding import rounded
 from banditlab._results.statistics import LEVEL, share_interval
 from banditlab._results.text import as_csv
 
-SIMULATED = "none"  # the export of a log that is scored as it was simulated
+SIMULATED = "simulated"  # the export of a log that is scored as it was simulated
 
 
 def _titles() -> dict[str, str]:

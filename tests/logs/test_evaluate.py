@@ -127,7 +127,7 @@ def test_only_the_sure_interval_holds_under_heavy_weights():
 def test_the_shipped_study_of_coverage(cli):
     assert cli("reproduce", "logged-coverage", "--quick").returncode == 0
     table = pd.read_csv("runs/logged-coverage-quick/coverage.csv").set_index("logger")
-    assert table["export"].unique().tolist() == ["none", "timed", "sorted", "users"]
+    assert table["export"].unique().tolist() == ["simulated", "timed", "sorted", "users"]
     assert (table["logs"] == 20).all()
     assert not table["refused"].any()
     assert (table["sure_share"] >= 0.95).all()
