@@ -5,12 +5,13 @@ A grid is a DataFrame indexed by line, from 1. A short line ends in NA, and an e
 
 import csv
 import io
+import json
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.json
 
 from banditlab._core.validate import fits_in_memory, suggest
 from banditlab._tables.cells import as_cell, fold, is_number
@@ -81,13 +81,34 @@ def read_text(path: Path, sep: str | None, encoding: str) -> tuple[pd.DataFrame,
 
 
 def read_json_lines(path: Path, encoding: str) -> pd.DataFrame:
+    """Not by Arrow, which refuses the NaN that Python writes, and names no line."""
+    records = []
+    for number, line in enumerate(_as_utf8(path, encoding).splitlines(), 1):
+        if line.strip():
+            try:
+                records.append(json.loads(line.decode()))
+                if not isinstance(records[-1], dict):
+                    raise ValueError(f"it holds a {type(records[-1]).__name__}")
+            except (ValueError, RecursionError) as error:
+                raise ValueError(
+                    f"line {number} is no JSON object ({getattr(error, 'msg', error)}); JSON Lines "
+                    "has one object on each line"
+                ) from None
+    return pd.DataFrame(dict(_fields(records)))
+
+
+def _fields(records: list[Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     """An object inside another gives columns such as "user.age"."""
-    data = _as_utf8(path, encoding)
-    with _reading(path, "JSON Lines, which has one object on each line"):
-        table = pa.json.read_json(pa.BufferReader(data), pa.json.ReadOptions(block_size=2**26))
-    while any(pa.types.is_struct(kind) for kind in table.schema.types):
-        table = table.flatten()
-    return pd.DataFrame(table.to_pandas(integer_object_nulls=True))  # floats would round long ids
+    for name in dict.fromkeys(chain.from_iterable(records)):
+        values = [record.get(name) for record in records]
+        kinds = set(map(type, values)) - {type(None)}
+        if kinds == {dict}:
+            yield from _fields([value or {} for value in values], f"{prefix}{name}.")
+        else:  # beside a gap, whole numbers would become floats, which round long ids
+            yield (
+                prefix + name,
+                pd.Series(values, dtype=object if kinds == {int} and None in values else None),
+            )
 
 
 def read_workbook(path: Path, sheet: str | int | None) -> tuple[pd.DataFrame, str, list[str]]:

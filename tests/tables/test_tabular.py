@@ -144,15 +144,15 @@ def test_json_lines_as_programs_write_them(save):
         '\ufeff{"user": {"age": 1, "home": {"town": "é"}}, "y": 9007199254740993}',
         "",
         '{"y": 9007199254740992, "user": {"age": 3}}',
-        '{"user": {"age": 5}, "y": null}',
+        '{"user": {"age": NaN}, "y": null}',
     ]
     table = read_bandit(save("\r\n".join(lines), "t.jsonl"), target="y", drop="user.home.town")
     assert table.arm_names == ("9007199254740993", "9007199254740992")
     assert_columns(table.features, [[-1, 1], [1, 1]])
     for content, said in [
         (FRAME.to_json(orient="records"), "one object on each line"),
-        ('{"y": 1}\n{"y": "a"}\n', "changed from number to string in row 1"),
-        ('{"y": 1}\n{"y": 2', "JSON parse error"),
+        ('{"y": 1}\n\n{"y": 2', "line 3 is no JSON object"),
+        ("", "empty"),
     ]:
         assert said in refusal(save(content, "t.jsonl"), target="y")
 
