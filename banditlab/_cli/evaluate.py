@@ -1,5 +1,6 @@
 """The flags of `banditlab evaluate`."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -77,4 +78,10 @@ def evaluate(**flags: Any) -> None:
     """
     from banditlab._cli.offline import run_evaluation
 
-    run_evaluation({name: value for name, value in flags.items() if value not in (None, ())})
+    try:
+        run_evaluation({name: value for name, value in flags.items() if value not in (None, ())})
+    except ValueError as error:
+        if named := re.search(r"(?:pass|see|needs|give) (\w+)=", str(error)):
+            flag = {"features": "feature", "arms": "arm"}.get(named[1], named[1].replace("_", "-"))
+            raise ValueError(f"{error} (here, {named[1]}= is --{flag})") from error
+        raise

@@ -29,6 +29,7 @@ def doubts_about(evidence: Evidence) -> Iterator[str]:
         )
     if abs(mean - 1) > max(_STANDARD_ERRORS * error, _ROUNDING):
         cause = "it plays arms that the logger seldom or never took, or " * (mean < 1)
+        cause += "the arm changes how many rows a user has, or " * (unit == "user")
         yield (
             f"has a mean weight of {mean:.3g}, not 1: {cause}the propensities are wrong or rows "
             "are missing, so the estimates may be far off"

@@ -77,7 +77,10 @@ class Evidence:
 
         if self.units.users is None:
             return NormalDist().inv_cdf((1 + level) / 2)
-        return float(stdtrit(max(self.ess - 1, 1), (1 + level) / 2))
+        # Satterthwaite's degrees of freedom, where a user's rows are all alike.
+        shares = np.square(self.units.totals(self.weights) / (self.units.sizes.sum()))
+        freedom = shares.sum() ** 2 / (shares @ shares or 1.0) - 1
+        return float(stdtrit(max(freedom, 1), (1 + level) / 2))
 
 
 Rule = Callable[[Evidence], Estimate | float]

@@ -96,6 +96,7 @@ class Log(Component):
     _frame: pd.DataFrame
     _reading: dict[str, Any]
     _encoding: LogEncoding
+    _user_labels: Any = None
     _has_features = True  # that the reward model may see
     _remarks: Sequence[str] = ()
     _games, _source = ("bandit",), Replay
@@ -164,6 +165,7 @@ class Log(Component):
         self.arm_names, self.policies = tuple(read.encoding.arm_names), read.policies
         self._order, self._index, self._frame = read.order, read.index, read.frame
         self._encoding, self._has_features = read.encoding, reading.get("features") is not None
+        self._user_labels = read.user_labels
         self._outline, self._remarks = read.outline, read.remarks
         self._paths = {
             name: Path(os.path.expanduser(table)).resolve()  # noqa: PTH111 (as the reader does)
@@ -240,20 +242,20 @@ class Log(Component):
 
     def replay_rounds(self, seeds: int = 1) -> int:
         """The longest horizon that `compare` can give each of so many seeds."""
-        rows, parts = self._rows.independent, whole("seeds", seeds)
+        rows, parts = self._rows, whole("seeds", seeds)
         if replay_parts.obstacle(rows):
             return 0
-        return replay_parts.sure_rounds(len(rows) // parts, rows.acceptance)
+        return replay_parts.longest_horizon(rows, parts)
 
     @property
     def summary(self) -> str:
         """What was read, what replay can yield, and each remark that was warned of."""
-        rows, replayed = self._rows, self._rows.independent
-        yields = f"about {replay_parts.about(len(replayed) * rows.acceptance)} rounds in all"
+        rows = self._rows
+        yields = f"about {replay_parts.about(len(rows.queue) * rows.acceptance)} rounds in all"
         facts = (
             f"Mean reward {np.average(rows.rewards, weights=rows.weights):.4g}; propensities from "
             f"{rows.propensities.min():.3g} to {rows.propensities.max():.3g}\n"
-            f"Replay: {'not possible' if replay_parts.obstacle(replayed) else yields}"
+            f"Replay: {'not possible' if replay_parts.obstacle(rows) else yields}"
         )
         return "\n".join([self._outline, facts, *dict.fromkeys(self._remarks)])
 
@@ -300,7 +302,9 @@ class SimulatedLog(Log):
         self._rows, self.problem, in_order = rows, arena.problem, np.arange(len(rows))
         self._order = Order(in_order, in_order, in_order, in_order)
         self._frame = pd.DataFrame(index=pd.RangeIndex(len(rows)))
-        self._index = RowIndex(self._frame.index, np.ones(len(rows), np.bool_), is_file=False)
+        self._index = RowIndex(
+            self._frame.index, np.ones(len(rows), np.bool_), is_file=False, ids={}
+        )
         self.arm_names = tuple(getattr(arena.env, "arm_names", map(str, range(rows.n_arms))))
         self.policies, self._paths = {}, {}
         self._outline = f"Simulated {len(rows):,} rows with {rows.n_arms} arms"

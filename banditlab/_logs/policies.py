@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,12 @@ from banditlab._core.sources import FAULTS, describe_error
 from banditlab._core.validate import Floats, brief, finite_array
 from banditlab._logs.log import Log
 from banditlab._logs.reading.actions import places_among, shown
-from banditlab._logs.reading.chances import read_policy
+from banditlab._logs.reading.chances import policy_in, read_policy
 from banditlab._plugins.entries import as_asked, expand
 from banditlab._plugins.expression import parse
 from banditlab._tables import cells
+from banditlab._tables.columns import Column
+from banditlab._tables.findings import Findings
 
 _PANDAS = pd.Series | pd.DataFrame
 
@@ -48,8 +50,10 @@ def _named(policy: Any, names: list[str]) -> Any:
 def _are_shares(given: Mapping[Any, Any], names: list[str]) -> bool:
     """Of arms, as against `{label: policy}`. {1: 1, 2: 2} is two policies."""
     places = _places(given, names)
-    are_numbers = all(isinstance(value, Real) for value in given.values())
-    return are_numbers and (places >= 0).any() and (places != _places(given.values(), names)).any()
+    if not (places >= 0).any() or not all(isinstance(value, Real) for value in given.values()):
+        return False
+    are_labels = all(isinstance(value, Integral) for value in given.values())
+    return not (are_labels and (places == _places(given.values(), names)).all())
 
 
 def _one_arm(policy: Any, names: list[str]) -> dict[str, float] | None:
@@ -100,20 +104,19 @@ def as_table(log: Log, policy: Any) -> Floats:
 
 
 def _from_data(log: Log, policy: Any, *, may_count: bool) -> Floats:
-    names, labels = list(log.arm_names), None
+    names, places = list(log.arm_names), None
     if isinstance(policy, str | Real):
         policy = {policy: 1.0}
     elif isinstance(policy, pd.Series) and len(policy) <= len(names) and len(policy) != len(log):
         policy = policy.to_dict()
     elif _lists_arms(log, policy):
-        return _from_data(log, read_policy(pd.DataFrame({"arm": policy}), names)[0], may_count=True)
+        policy = policy_in([Column("", 0, pd.Series(policy).rename_axis("row"), Findings())], names)
 
     if isinstance(policy, Mapping):
         return _from_shares(policy, names)
-    if isinstance(policy, _PANDAS):
-        chances, labels = read_policy(pd.DataFrame(policy), names)[0], policy.index
-    elif isinstance(policy, os.PathLike):
-        chances, labels = read_policy(policy, names)
+    if isinstance(policy, _PANDAS | os.PathLike):
+        source = policy.to_frame() if isinstance(policy, pd.Series) else policy
+        chances, places = read_policy(source, names, log._index, may_count=may_count)
     elif np.ndim(policy):
         chances = np.atleast_2d(finite_array("its probabilities", policy, copy=False))
     else:
@@ -123,12 +126,8 @@ def _from_data(log: Log, policy: Any, *, may_count: bool) -> Floats:
         )
     if chances.shape == (1, len(names)):
         return chances
-    if labels is not None:
-        return chances[log._index.by_label(labels, may_count=may_count)]
-    if (
-        chances.shape[1:] != (len(names),)
-        or (places := log._index.by_position(len(chances))) is None
-    ):
+    places = log._index.by_position(len(chances)) if places is None else places
+    if chances.shape[1:] != (len(names),) or places is None:
         shape = chances.shape[-1:] if len(chances) == 1 else chances.shape
         raise ValueError(
             f"its probabilities must have shape ({len(log)}, {len(names)}), for each row "

@@ -32,22 +32,20 @@ Rows = tuple[Ints, Piece]  # their places in the log, and what they hold
 class Replay(Source):
     def __init__(self, arena: Arena, seed: int) -> None:
         super().__init__(arena, seed)
-        self._log: LoggedRows = arena.env._rows.independent
+        self._log: LoggedRows = arena.env._rows
         self._part = part_of(self._log, seed, arena.problem.horizon or 0)
         self.layout = self._log.new_layout()
 
     @classmethod
     def problem_of(cls, env: Any, horizon: int | None, seeds: Sequence[int]) -> Problem:
         own: Problem = env.problem
-        return dataclasses.replace(
-            own, horizon=replay_horizon(env._rows.independent, seeds, horizon)
-        )
+        return dataclasses.replace(own, horizon=replay_horizon(env._rows, seeds, horizon))
 
     def pieces(self, until: int) -> Iterator[tuple[Any, float]]:
         log, part = self._log, self._part
-        chances = log.floor / log.propensities[part.start : part.stop]
+        chances = log.floor / log.propensities[part]
         passed = np.flatnonzero(make_rng(self.seed, "replay").random(len(part)) < chances)
-        for rows, piece in log.pieces(part.start + passed):
+        for rows, piece in log.pieces(part[passed]):
             yield (rows, piece), len(rows) / len(passed)
 
     def seat(self, policy: Any, playing: Any, board: Board) -> tuple[Any, Any]:

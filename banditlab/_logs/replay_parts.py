@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from banditlab._core.remarks import warn
+from banditlab._core.validate import Ints
 from banditlab._logs.rows import LoggedRows
 
 _RISK = 1e-6  # that a part ends before the horizon
@@ -18,25 +19,30 @@ _ROUNDING = 1.02  # 1/6 may be logged as 0.17
 _FEW_ROUNDS = 30
 
 
-def sure_rounds(rows: int, acceptance: float) -> int:
-    """The rounds that so many rows are all but sure to yield."""
+def sure_rounds(rows: int, acceptance: float, clump: float) -> int:
+    """The rounds that so many rows are all but sure to yield, if a `clump` of them goes as one."""
     from scipy.special import bdtr
 
-    return bisect.bisect(
-        range(rows), _RISK, key=lambda rounds: float(bdtr(rounds, rows, acceptance))
-    )
+    draws = int(rows / clump)
+    accepted = bisect.bisect(range(draws), _RISK, key=lambda n: float(bdtr(n, draws, acceptance)))
+    return int(clump * accepted)
 
 
-def part_of(log: LoggedRows, seed: int, horizon: int) -> range:
+def longest_horizon(log: LoggedRows, parts: int) -> int:
+    return sure_rounds(len(log.queue) // parts, log.acceptance, log.clump)
+
+
+def part_of(log: LoggedRows, seed: int, horizon: int) -> Ints:
     """Its length depends on the horizon alone, so further seeds change no run."""
-    length = _rows_needed(horizon, log.acceptance, len(log))
-    return range(seed * length, (seed + 1) * length)
+    length = _rows_needed(horizon, log.acceptance, log.clump, len(log.queue))
+    part = log.queue[seed * length : (seed + 1) * length]
+    return np.arange(part.start, part.stop) if isinstance(part, range) else np.sort(part)
 
 
 @functools.lru_cache(maxsize=32)
-def _rows_needed(horizon: int, acceptance: float, at_most: int) -> int:
+def _rows_needed(horizon: int, acceptance: float, clump: float, at_most: int) -> int:
     return bisect.bisect_left(
-        range(at_most), horizon, key=lambda rows: sure_rounds(rows, acceptance)
+        range(at_most), horizon, key=lambda rows: sure_rounds(rows, acceptance, clump)
     )
 
 
@@ -52,7 +58,7 @@ def obstacle(log: LoggedRows) -> str | None:
         )
     taken = np.bincount(log.actions, minlength=log.n_arms)
     offers = np.broadcast_to(log.available, (len(log), log.n_arms)).sum(axis=0)
-    if ((taken == 0) & (offers * log.floor > -np.log(_RISK))).any():
+    if ((taken == 0) & (offers * log.floor / log.clump > -np.log(_RISK))).any():
         return f"{need}, and one arm was never taken; leave it out, or lower min_propensity="
     return None
 
@@ -62,10 +68,10 @@ def replay_horizon(log: LoggedRows, seeds: Sequence[int], asked: int | None) -> 
     if reason := obstacle(log):
         raise ValueError(f"{reason}. Use evaluate, which scores frozen policies")
     parts = max(seeds) + 1
-    most = sure_rounds(len(log) // parts, log.acceptance)
+    most = longest_horizon(log, parts)
     split = f"in each of {parts:,} parts, one for each seed up to {parts - 1}" * (parts > 1)
     facts = (
-        f"The log's {len(log):,} independent rows yield about {about(len(log) * log.acceptance)} "
+        f"The log's {len(log):,} rows yield about {about(len(log.queue) * log.acceptance)} "
         f"rounds of replay, since a row is accepted with probability {log.acceptance:.3g}; "
         f"{most:,} are all but sure {split or 'for one seed'}"
     )

@@ -80,24 +80,20 @@ class LoggedRows:
         return make_rng(0, "thinning").random(len(self)) < chances
 
     @cached_property
-    def independent_rows(self) -> Ints | slice:
-        """The typical ones, and of those each user's first."""
+    def queue(self) -> Rows:
+        """The rows for replay, of which each seed takes a stretch. A user's are together."""
         if self.weights is None and self.users is None:
-            return slice(None)
+            return range(len(self))
         rows = np.flatnonzero(self.is_typical)
-        if self.users is None:
-            return rows
-        return rows[np.sort(np.unique(self.users[rows], return_index=True)[1])]
-
-    @property
-    def independent(self) -> "LoggedRows":
-        return self if isinstance(self.independent_rows, slice) else self._subset
+        return rows if self.users is None else rows[np.argsort(self.users[rows], kind="stable")]
 
     @cached_property
-    def _subset(self) -> "LoggedRows":
-        varying = ("contexts", "own", "available", "actions", "rewards", "propensities")
-        taken = {name: taken_from(getattr(self, name), self.independent_rows) for name in varying}
-        return replace(self, **taken, weights=None, users=None, slates=None)
+    def clump(self) -> float:
+        """Rows that may be accepted or rejected together: those of the average row's user."""
+        if self.users is None:
+            return 1.0
+        sizes = np.bincount(self.users[self.is_typical])
+        return float(sizes @ sizes / sizes.sum())
 
     def problem(self) -> Problem:
         rewards, actions = self.rewards[self.is_typical], self.actions[self.is_typical]

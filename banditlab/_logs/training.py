@@ -14,6 +14,7 @@ from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats, Ints, brief, number
 from banditlab._logs import frozen
 from banditlab._logs.log import Log
+from banditlab._logs.overlap import refuse_overlap, users_keep_arms
 from banditlab._logs.policies import as_table, is_player
 from banditlab._logs.reading.chances import ROUNDING
 from banditlab._logs.rows import Rows, as_index, taken_from
@@ -34,8 +35,9 @@ def checked_training(log: Log, train: Any) -> Training:
     if isinstance(train, Log):
         if encoding_of(train.problem) != encoding_of(log.problem):
             raise ValueError(f"train is another log; {_LIKE}")
-        if train._rows is log._rows or train.problem.dim != log.problem.dim:
+        if train.problem.dim != log.problem.dim:
             raise ValueError("train must be another log, with the same features")
+        refuse_overlap(train, log)
         return train
     if train is None or not np.ndim(train):
         share = "train, a share of the rows,"
@@ -75,11 +77,16 @@ def chances_of(
         if (len(tables[label]) > 1 if label in tables else not _is_agent(policy))
     ]
     stated = _stated_split(log, train, order, fitted)
+    if stated and users_keep_arms(log._rows, stated):
+        raise ValueError(
+            "train has users who keep their arm in the rows that are scored; give it all of a "
+            "user's rows, or none"
+        )
     for label, policy in policies.items():
         with _naming(label):
             learns = _is_agent(policy) and frozen.learns(policy)
             split = stated or (
-                split_at(log._rows, _TRAINING_SHARE) if learns else split_before(log._rows, 0)
+                _split_for_agents(log, _TRAINING_SHARE) if learns else split_before(log._rows, 0)
             )
             rows = split.scored
             users = np.arange(len(log)) if log._rows.users is None else log._rows.users
@@ -113,18 +120,28 @@ def _stated_split(log: Log, train: Training, order: Ints, fitted: list[Any]) -> 
         return split_before(rows, 0)
     if isinstance(train, np.ndarray):
         return split_by(train[order])
-    split, times = split_at(rows, train), log._order.times
     if not (fitted and train):
-        return split
-    if times is not None and rows.users is None:
+        return _split_for_agents(log, train)
+    if (times := log._order.times) is not None:
         # Which rows of one time came first is not known, so none of those is scored.
-        first = int(np.searchsorted(times, times[max(len(split.learnt) - 1, 0)], side="right"))
+        first = int(np.searchsorted(times, times[max(int(train * len(log)) - 1, 0)], side="right"))
         if order[:first].max() < first or not any(map(is_player, fitted)):
             return split_before(rows, first)
     raise ValueError(
         f"train={train:g} would not leave out the file's first rows, so a policy might be scored "
         "on rows that it was fitted on; give those rows, as in train=range(700), or leave out train"
     )
+
+
+def _split_for_agents(log: Log, share: float) -> Split:
+    """If users keep their arm as time goes on: some users' past, and the others' future."""
+    rows, by_time = log._rows, split_before(log._rows, int(share * len(log)))
+    if log._order.times is None:
+        return split_at(rows, share)
+    if not users_keep_arms(rows, by_time):
+        return by_time
+    learnt, scored = map(np.asarray, split_at(rows, share))
+    return Split(learnt[learnt < len(by_time.learnt)], scored[scored >= len(by_time.learnt)])
 
 
 def _played(log: Log, policy: Any, split: Split, train: Training, seed: int) -> Floats:

@@ -39,7 +39,11 @@ class Column:
     @property
     def key(self) -> str:
         """What a user would type to pick this column."""
-        return repr(self.name or self.position)
+        return repr(self.heading)
+
+    @property
+    def heading(self) -> str | int:
+        return self.name or self.position
 
     def keep(self, wanted: Bools) -> Self:
         return self if wanted.all() else replace(self, cells=self.cells[wanted])
@@ -144,6 +148,8 @@ class Column:
         glimpse = replace(self, cells=cells.iloc[:100])  # many ids are slow to fail as numbers
         if self.declared == "numbers" or not (glimpse.parsed[1].any() or self.parsed[1].any()):
             values = self.parsed[0]
+            if str(cells.iloc[0]).lower() in _TRUTH and not np.isnan(values).any():
+                return pd.Series(values == 1, cells.index)
             if not (np.abs(values) >= 2**53).any():  # long ids would round to one float
                 are_whole = (values[:100] % 1 == 0).all() and (values % 1 == 0).all()
                 return pd.Series(

@@ -75,12 +75,13 @@ def _is_propensity(column: Column) -> bool:
 
 
 def _are_ids(values: Floats) -> bool:
-    """Whole numbers that seldom repeat, and either run one way or leave few gaps."""
+    """Whole numbers that run one way and seldom repeat, or leave few gaps and never do."""
     if (np.floor(values) != values).any() or np.isinf(values).any():
         return False
-    steps = np.diff(values)
-    is_count = (steps >= 0).all() or (steps <= 0).all() or np.ptp(values) < 10 * len(values)
-    return bool(is_count) and 2 * len(pd.unique(values)) > len(values)
+    steps, distinct = np.diff(values), len(pd.unique(values))
+    if (steps >= 0).all() or (steps <= 0).all():
+        return 2 * distinct > len(values)
+    return distinct == len(values) and bool(np.ptp(values) < 10 * len(values))
 
 
 def look_for_totals(columns: list[Column]) -> None:

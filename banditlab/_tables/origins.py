@@ -4,6 +4,7 @@ import os
 import re
 import reprlib
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -74,24 +75,29 @@ def from_pair(x: Any, y: Any, footer: int) -> Found:
     return Found(_by_row(x), _by_row(y.set_axis(["y"], axis=1) if y.shape[1] == 1 else y))
 
 
-def columns(found: Found, decimal: str | None, findings: Findings) -> list[Column]:
+def columns(found: Found, findings: Findings) -> list[Column]:
     items = [*found.own.items(), *found.beside.items()]
     if not items or not len(found.own):
         raise ValueError("the table is empty; give one with a row for each example")
-    texts = (cells.iloc[:_SAMPLE_ROWS].tolist() for _, cells in items if cells.dtype.kind in "OU")
-    sample = (as_cell(cell) for cells in texts for cell in cells if isinstance(cell, str))
-    mark = (decimal, False) if decimal else detect_decimal(sample, found.sep)
     return [
         Column(
             str(as_cell(str(name))),
             at,
             cells,
             findings,
-            *mark,
-            "text" if cells.dtype == "category" else None,
+            declared="text" if cells.dtype == "category" else None,
         )
         for at, (name, cells) in enumerate(items)
     ]
+
+
+def with_decimal(columns: list[Column], decimal: str | None, sep: str | None) -> list[Column]:
+    """What is declared as text has no say in it."""
+    written = (c.cells for c in columns if c.cells.dtype.kind in "OU" and c.declared != "text")
+    texts = (cells.iloc[:_SAMPLE_ROWS].tolist() for cells in written)
+    sample = (as_cell(cell) for cells in texts for cell in cells if isinstance(cell, str))
+    mark, is_in_doubt = (decimal, False) if decimal else detect_decimal(sample, sep)
+    return [replace(column, decimal=mark, decimal_in_doubt=is_in_doubt) for column in columns]
 
 
 def _by_row(frame: pd.DataFrame) -> pd.DataFrame:

@@ -136,13 +136,14 @@ def load(
                 "file",
                 origins.from_file(source, names, header, skipped, sep, encoding, sheet, findings),
             )
-        columns = origins.columns(found, decimal, findings)
+        columns = origins.columns(found, findings)
         table = RawTable(columns, found.own.shape[1], origin, found.above, findings, found.labels)
         texts, numerals = table.find_all("text", text), table.find_all("numbers", numbers)
         for at, column in (texts | numerals).items():
             if at in texts and at in numerals:
                 raise ValueError(f"{column} is in both text= and numbers=; choose one")
             columns[at] = replace(column, declared="text" if at in texts else "numbers")
+        columns[:] = origins.with_decimal(columns, decimal, found.sep)
         if footer is None:
             doubts.look_for_totals(columns)
         yield table

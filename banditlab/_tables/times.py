@@ -14,17 +14,24 @@ _NUMBERED_DAY = r"\d\d?[-./ ]\d\d?[-./ ](\d\d|\d{4})"
 _ANY_DAY = pd.Timestamp("2000-01-01", tz="UTC")
 
 
-def times_in(column: Column, time_format: str | None) -> "pd.Series[Any]":
-    """Numbers, or moments in UTC. A time with no zone is taken to be in UTC."""
+def times_in(column: Column, time_format: str | None) -> Any:
+    """Numbers that are in the order of the times. One with no zone is taken to be in UTC."""
     cells = column.cells
     first = next((cell for cell in map(as_cell, cells) if not is_gap(cell)), "")
-    if cells.dtype.kind in "Mm" or (cells.dtype.kind in "iu" and time_format is None):
+    if isinstance(cells.dtype, pd.ArrowDtype) and cells.dtype.kind == "M":
+        times = _moments(cells.astype(str), "ISO8601")
+    elif cells.dtype.kind in "Mm" or (cells.dtype.kind in "iu" and time_format is None):
         times = cells
     elif time_format is not None:
         times = _moments(
             cells if cells.dtype == "str" else cells.map(as_cell).map(spell), time_format
         )
     elif is_number(first):
+        if cells.dtype == "str" and column.declared != "numbers":
+            column.refuse(
+                cells.str.match(r"0\d").to_numpy(bool),
+                f"may be a date; pass time_format=, such as '%d%m%Y', or numbers=[{column.key}]",
+            )
         times = pd.Series(column.numbers(), cells.index)
     else:
         texts = cells.astype(str).fillna("").str.removesuffix(" UTC")
@@ -35,7 +42,7 @@ def times_in(column: Column, time_format: str | None) -> "pd.Series[Any]":
         times.isna().to_numpy(bool),
         "is not a time; correct it, or pass a time_format= that fits, such as '%d/%m/%Y %H:%M'",
     )
-    return times
+    return times.astype(np.float64 if times.dtype.kind == "f" else np.int64).to_numpy()
 
 
 def _moments(texts: Any, form: str) -> Any:
@@ -61,10 +68,11 @@ def _days(column: Column, days: Any) -> Any:
     if len(days[numbered][0].split("/")[-1]) == 2:
         forms = ["%d/%m/%y", "%m/%d/%y", "%y/%m/%d"]
     readings = [_moments(days, form) for form in forms]
+    misses, years = [one.isna().sum() for one in readings], [one.year.nunique() for one in readings]
+    best, *rivals = (at for at, missed in enumerate(misses) if missed == min(misses))
     # Taking the day for the year scatters a month over thirty years.
-    flaws = [(one.isna().sum(), one.year.nunique()) for one in readings]
-    best, *rivals = (at for at, flaw in enumerate(flaws) if flaw == min(flaws))
-    if rivals and not flaws[best][0]:
+    rivals = [at for at in rivals if not (forms[at].startswith("%y") and years[at] > years[best])]
+    if rivals and not misses[best]:
         raise ValueError(
             f"in {column}, day and month cannot be told apart: {as_cell(column.cells.iloc[0])!r} "
             f"fits both {forms[best]!r} and {forms[rivals[0]]!r}; pass the whole spelling as "

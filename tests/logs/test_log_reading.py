@@ -158,7 +158,6 @@ TIMES = pd.date_range("2024-12-29 21:00", periods=60, freq="7h")
         "%d/%m/%Y %H:%M:%S",
         "%d.%m.%Y, %H:%M",
         "%d-%m-%y %H:%M",
-        "%y/%m/%d %H:%M",
         "%m/%d/%y %I:%M %p",
         "%Y/%m/%d %H:%M",
         "%Y-%m-%d %H:%M:%S.%f UTC",
@@ -187,6 +186,28 @@ def test_times_in_several_zones(form):
     zones = ["Asia/Tokyo", "America/Lima"] * 30
     utc = TIMES.tz_localize("UTC")
     assert_in_order(t.tz_convert(zone).strftime(form) for t, zone in zip(utc, zones, strict=True))
+
+
+@pytest.mark.parametrize(
+    "days",
+    [
+        ["01/01/24", "01/12/24", "01/02/25"],
+        ["25/03/01", "25/03/31", "25/04/02"],
+        ["31122024", "01012025", "02012025"],
+    ],
+)
+def test_other_ambiguous_dates(days):
+    shop(3).assign(when=days).to_csv("log.csv", index=False)
+    with pytest.raises(ValueError, match="time_format="):
+        bl.Log("log.csv", **ROLES, time="when")
+
+
+def test_columns_in_arrows_types():
+    rows = shop(400).assign(flag=[True, False] * 200, day=pd.date_range("2024", periods=400).date)
+    rows.to_parquet("log.parquet")
+    sources = "log.parquet", pd.read_parquet("log.parquet", dtype_backend="pyarrow")
+    logs = (bl.Log(source, **ROLES, features="x", time="day") for source in sources)
+    pd.testing.assert_frame_equal(*(bl.evaluate(log, "a") for log in logs))
 
 
 def test_an_ambiguous_date_is_settled_by_its_format():

@@ -31,6 +31,7 @@ def test_labels_and_shares():
     numbered = ROWS.assign(action=ROWS["action"].map({"a": 2, "b": 1, "c": 3}))
     assert scores(numbered, 2) == approx({"2": a})
     assert scores(numbered, {1: 1, 2: 2}) == approx({"1": b, "2": a})
+    assert scores(numbered, {1: 1.0, 2: 0.0}) == approx({"policy": b})
     assert scores(numbered, {"old": 2, "new": {1: 1}}) == approx({"old": a, "new": b})
 
 
@@ -51,18 +52,18 @@ def test_a_function_of_the_columns(answer):
 
 
 def test_a_function_is_given_typed_columns_of_its_own():
-    rows = ROWS.head(3).assign(n=[1, 2, 4], zip=["01", "02", "01"], t="2024-01-31", gone=0)
+    rows = ROWS.head(3).assign(n=[1, 2, 4], zip=["01", "02", "01"], gone=0, new=[True, False, True])
+    rows = rows.assign(t="2024-01-31 23:00-08:00", on="107,115", action=[107, 115, 107])
     rows.to_csv("log.csv", index=False)
-    log, seen = bl.Log("log.csv", **ROLES, text="zip", time="t", drop="gone"), []
+    log, seen = bl.Log("log.csv", **ROLES, text="zip", time="t", drop="gone", available="on"), []
 
     def spoil(frame):
         seen.append(frame.copy())
         frame.loc[:, "x"] = 0.0
-        return "a"
+        return 107
 
     bl.evaluate(log, {"first": spoil, "second": spoil})
-    want = rows[["x", "n", "zip"]].assign(t=pd.to_datetime(rows["t"], utc=True))
-    pd.testing.assert_frame_equal(seen[1], want)
+    pd.testing.assert_frame_equal(seen[1], rows[["x", "n", "zip", "new", "t", "on"]])
 
 
 def test_an_index_finds_the_rows_of_a_filtered_or_saved_frame():
@@ -71,6 +72,8 @@ def test_an_index_finds_the_rows_of_a_filtered_or_saved_frame():
     CHOSEN.sample(frac=1, random_state=1).to_csv("new.csv")
     want = approx(ips(some, CHOSEN[some.index]))
     assert scores(some, CHOSEN)["policy"] == want
+    assert scores(some, Path("new.csv"))["new"] == want
+    CHOSEN.to_csv("new.csv")
     assert scores(some, Path("new.csv"))["new"] == want
     assert scores("log.csv", CHOSEN[some.index])["policy"] == want
     joined = ROWS.set_axis(ROWS.index % 500)
@@ -97,6 +100,30 @@ def test_what_is_ambiguous_is_refused(source, policy, said):
     ROWS.sample(frac=1, random_state=0).to_csv("shuffled.csv")
     with pytest.raises(ValueError, match=said):
         scores(source, policy)
+
+
+@pytest.mark.parametrize(
+    "ids", [ROWS.index * 7, ROWS.index.map("r{}".format)], ids=["whole", "text"]
+)
+@pytest.mark.parametrize("options", [{"drop": "request"}, {"features": "x"}])
+def test_an_id_in_both_tables_finds_the_rows(ids, options):
+    ROWS.assign(request=ids).to_csv("log.csv", index=False)
+    for source in (ROWS.assign(request=ids), "log.csv"):
+        log = bl.Log(source, **ROLES, **options)
+        for table in (CHOSEN.to_frame("arm"), pd.get_dummies(CHOSEN).assign(c=0)):
+            moved = table.assign(Request=ids).sample(frac=1, random_state=0, ignore_index=True)
+            moved.to_csv("new.csv", index=False)
+            got = bl.evaluate(log, [moved, Path("new.csv")])["ips"]
+            assert got.tolist() == approx([ips(ROWS, CHOSEN)] * 2)
+            with pytest.raises(ValueError, match="column 'Request' lacks the log's"):
+                bl.evaluate(log, moved[1:])
+
+
+@pytest.mark.parametrize(("options", "rows"), [({}, 500), ({}, 1000), ({"drop": "x"}, 1000)])
+def test_agents_are_not_scored_on_a_log_that_holds_their_lessons(options, rows):
+    first = bl.Log(ROWS[:rows], **ROLES, **options)
+    with pytest.raises(ValueError, match="train has rows of the log that is scored"):
+        bl.evaluate(bl.Log(ROWS, like=first), bl.Greedy(), train=first)
 
 
 def test_a_table_may_leave_out_the_rows_that_were_dropped():

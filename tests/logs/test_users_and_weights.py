@@ -92,12 +92,67 @@ def test_agents_and_replay_see_the_rewards_of_the_whole_log():
     assert (runs["reward"] / runs["rounds"]).item() == approx(0.2, abs=0.02)
 
 
-def test_no_user_is_on_both_sides_of_a_split_or_in_two_rounds():
+def test_replay_earns_the_reward_a_row_and_gives_each_seed_its_own_users():
+    """A fifth of the users have 20 rows, and the others one. Only the former like "a"."""
+    rng = np.random.default_rng(0)
+    who = np.arange(20_000).repeat(np.where(np.arange(20_000) < 4000, 20, 1))
+    arms = rng.choice(["a", "b"], len(who))
+    clicks = rng.random(len(who)) < np.where(arms == "b", 0.25, np.where(who < 4000, 0.5, 0.1))
+    rows = pd.DataFrame({"who": who, "action": arms, "reward": clicks, "propensity": 0.5})
+    runs = bl.compare(bl.Log(rows, **ROLES, user="who"), bl.FixedArm(0), seeds=5).runs
+    assert (runs["reward"] / runs["rounds"]).tolist() == approx([(40 + 1.6) / 96] * 5, abs=0.03)
+
+    rows = repeat_users(0, users=3000)
+    log = bl.Log(rows.assign(reward=rows["who"]), **ROLES, user="who")
+    trace = bl.compare(log, bl.Uniform(), seeds=5, trace=True).trace
+    assert (trace.groupby("reward")["seed"].nunique() > 1).sum() <= 4  # at the borders
+
+
+def test_sessions_that_end_at_a_click():
+    rng = np.random.default_rng(0)
+    arms = rng.integers(2, size=25_000)
+    rows = pd.DataFrame({"who": np.arange(25_000) // 5, "action": arms, "propensity": 0.5})
+    rows["reward"] = 1 * (rng.random(25_000) < np.where(arms, 0.05, 0.5))
+    rows = rows[rows.groupby("who")["reward"].cumsum() - rows["reward"] == 0]
+    log = bl.Log(rows, **ROLES, user="who")
+    assert bl.evaluate(log, [0, 1])["dr"].item() == approx(0.05, abs=0.01)
+    runs = bl.compare(log, bl.FixedArm(0), seeds=1).runs
+    assert (runs["reward"] / runs["rounds"]).item() == approx(0.5, abs=0.02)
+
+
+def test_a_chance_of_being_kept_is_no_weight():
+    rows = sampled(shop(3000), 0)
+    with pytest.raises(ValueError, match=r"never above 1.*give 1 over that"):
+        bl.Log(rows.assign(count=1 / rows["count"]), **ROLES, weight="count")
+
+
+@pytest.mark.parametrize("keeps_arm", [True, False])
+def test_agents_learn_the_past_of_users_too(keeps_arm):
+    """The first arm always pays before the last 30% of the time, and the second in that."""
+    rows = repeat_users(0, 3000, keeps_arm).sample(frac=1, random_state=0)
+    rows["t"] = np.linspace(0, 1, len(rows))
+    rows["reward"] = 1 * (rows["action"] == (rows["t"] >= 0.7))
+    got = bl.evaluate(bl.Log(rows, **ROLES, user="who", time="t"), bl.Greedy(), train=0.7).iloc[0]
+    assert got["snips"] == approx(0, abs=0.001)
+    assert got["rows"] == approx(len(rows) * (0.09 if keeps_arm else 0.3), rel=0.15)
+
+
+@pytest.mark.parametrize("keeps_arm", [True, False])
+def test_users_may_be_in_the_rows_that_train_unless_they_keep_their_arm(keeps_arm):
+    rows = repeat_users(0, keeps_arm=keeps_arm).sample(frac=1, random_state=0)
+    log, first = (bl.Log(own, **ROLES, user="who") for own in (rows, rows[:700]))
+    for scored, train in [(log, range(700)), (bl.Log(rows[700:], like=first), first)]:
+        if keeps_arm:
+            with pytest.raises(ValueError, match="users who keep their arm"):
+                bl.evaluate(scored, bl.Greedy(), train=train)
+        else:
+            assert bl.evaluate(scored, bl.Greedy(), train=train)["rows"].item() == len(rows) - 700
+
+
+def test_no_user_is_on_both_sides_of_a_split():
     rows = repeat_users(0, users=1000)
-    log = bl.Log(
-        rows.assign(reward=rows["who"], x=rows["who"]), **ROLES, user="who", standardise=False
-    )
-    assert bl.compare(log, bl.Uniform(), seeds=2, trace=True).trace["reward"].is_unique
+    rows = rows.assign(reward=rows["who"], x=rows["who"])
+    log = bl.Log(rows, **ROLES, user="who", standardise=False)
 
     class Stranger(bl.Agent):
         """Plays the second arm to anyone that it has not learnt."""

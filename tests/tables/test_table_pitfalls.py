@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_wine
 
 import banditlab as bl
 from banditlab._tables import load, read_bandit, read_regression
@@ -118,6 +119,10 @@ def test_an_id_that_gives_nothing_away_passes(rows, shares):
     for _ in range(20):
         classes = np.r_[0, 1, rng.choice(len(shares), rows - 2, p=shares)]
         assert len(read_bandit((np.arange(rows), classes), footer=0).features) == rows
+
+
+def test_a_measurement_in_whole_numbers_is_no_id():
+    assert read(load_wine(as_frame=True).frame, target="target")[0].features.shape == (178, 14)
 
 
 def test_a_pair_may_hold_a_reward_for_each_arm():

@@ -84,6 +84,10 @@ def for_each_arm(table: RawTable, argument: str, keys: Keys, names: list[str]) -
     return columns
 
 
+def is_one_column(keys: Keys) -> bool:
+    return len(given := listed(keys)) == 1 and not is_pattern(given[0])
+
+
 def is_pattern(keys: object) -> bool:
     return isinstance(keys, str) and "{arm}" in keys
 

@@ -7,6 +7,8 @@ import pandas as pd
 
 from banditlab._core.remarks import warn
 from banditlab._core.validate import Bools, Ints
+from banditlab._tables.cells import fold
+from banditlab._tables.columns import Column
 from banditlab._tables.doubts import is_row_number
 from banditlab._tables.sources import RawTable
 
@@ -17,12 +19,28 @@ class RowIndex(NamedTuple):
     labels: "pd.Index[Any]"  # of the source's rows
     kept: Bools
     is_file: bool  # so its reader may have taken any saved row numbers as an index, or not
+    ids: "dict[str, pd.Series[Any]]"  # by folded name, the columns that might name the rows
 
     def by_position(self, length: int) -> Ints | slice | None:
         """A table may have rows for those that were dropped, or not. None if it fits neither."""
         if length == np.count_nonzero(self.kept):
             return slice(None)
         return np.flatnonzero(self.kept) if length == len(self.kept) else None
+
+    def by_id(self, columns: list[Column]) -> Ints | None:
+        """By the first that names each of its rows and is in the log too, if one does."""
+        for column in columns:
+            if (own := self.ids.get(fold(column.name))) is None:
+                continue
+            theirs = column.typed() if own.dtype.kind in "iu" else column.cells
+            if (labels := pd.Index(theirs.astype(str))).is_unique:
+                places = labels.get_indexer(pd.Index(wanted := own[self.kept].astype(str)))
+                if (places < 0).any():
+                    raise ValueError(
+                        f"its {column} lacks the log's {wanted.iloc[places.argmin()]!r}"
+                    )
+                return np.asarray(places, np.int64)
+        return None
 
     def by_label(self, theirs: "pd.Index[Any]", *, may_count: bool = True) -> Ints | slice:
         """Unless it `may_count`, a default index is refused where it would reorder the rows."""
@@ -52,10 +70,15 @@ class RowIndex(NamedTuple):
         return np.asarray(places, np.int64)
 
 
-def row_index(table: RawTable, kept: Bools) -> RowIndex:
+def row_index(table: RawTable, kept: Bools, frame: pd.DataFrame, dropped: list[Column]) -> RowIndex:
+    ids = {fold(name): cells for name, cells in frame.items() if isinstance(name, str)}
+    ids |= {fold(column.name): column.cells for column in dropped if column.name}
     labels = labels_of(table)
     return RowIndex(
-        pd.RangeIndex(len(kept)) if labels is None else labels, kept, table.index is None
+        pd.RangeIndex(len(kept)) if labels is None else labels,
+        kept,
+        table.index is None,
+        {name: cells for name, cells in ids.items() if cells.dtype.kind != "f"},
     )
 
 

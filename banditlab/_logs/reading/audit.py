@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab._logs.reading.balance import Balance, log_mean_exp
-from banditlab._logs.rows import LoggedRows
+from banditlab._logs.reading.balance import REFUSED_ABOVE, Balance, log_mean_exp
+from banditlab._logs.rows import LoggedRows, taken_from
 from banditlab._tables.columns import Column
 
-_REFUSED_ABOVE = math.log(1e4)
 _NO_ACCIDENT = math.log(1e9)
 _LARGE_SHARE = 0.1
 _BINS, _MOST_GROUPS, _GLIMPSE = 8, 200, 4096
@@ -68,46 +67,56 @@ def audit(rows: LoggedRows, witnesses: list[Witness], action: Column, names: lis
     balance = Balance(rows.actions, rows.propensities, rows.available)
     slates = next((one.ids for one in witnesses if _is_slate(one, balance, rows.n_arms)), None)
     if not action.findings.problems:
-        _refuse_imbalance(rows, witnesses, action, names)
+        # If each row drew its arm, all the rows are in balance. If each user did, one of each is.
+        typical = np.flatnonzero(rows.is_typical)
+        complaints = _imbalance(
+            rows, slice(None) if rows.weights is None else typical, witnesses, action, names
+        )
+        if complaints and rows.users is not None:
+            firsts = np.sort(np.unique(rows.users[typical], return_index=True)[1])
+            complaints = _imbalance(rows, typical[firsts], witnesses, action, names)
+        action.findings.problems += complaints
     return Audit([one.column for one in outcomes], slates)
 
 
-def _refuse_imbalance(
-    rows: LoggedRows, witnesses: list[Witness], action: Column, names: list[str]
-) -> None:
-    own, index = rows.independent, rows.independent_rows
-    balance = Balance(own.actions, own.propensities, own.available)
+def _imbalance(
+    rows: LoggedRows,
+    index: Ints | slice,
+    witnesses: list[Witness],
+    action: Column,
+    names: list[str],
+) -> list[str]:
+    own = rows.actions[index], rows.propensities[index], taken_from(rows.available, index)
+    balance = Balance(*own)
 
     def evidence(one: Witness) -> float:
         """A column that nothing uses matters only if it tells that rows belong together."""
-        is_used, bets = one.role != "unused", [0.0]
+        is_used, bets = one.role != "unused", []
         if is_used and (groups := one.groups()) is not None:
             bets.append(balance.in_groups(groups[index]))
         if one.ids is not None and (is_used or one.count > rows.n_arms):
             bets.append(balance.of_repeats(one.ids[index]).evidence)
-        return log_mean_exp(np.array(bets[1:] or bets))
+        return log_mean_exp(np.array(bets or [0.0]))
 
-    overall = balance.in_groups(np.zeros(len(own), np.int64))
+    overall = balance.in_groups(np.zeros(len(own[0]), np.int64))
     found = {one: evidence(one) for one in witnesses if one.role != "user"}
-    if log_mean_exp(np.array([overall, *found.values()])) <= _REFUSED_ABOVE:
-        return
-    if overall > _REFUSED_ABOVE:
-        culprits = [one for one, own_evidence in found.items() if own_evidence > 2 * overall]
-    else:
-        culprits = [one for one, own_evidence in found.items() if own_evidence > _REFUSED_ABOVE]
-    # Users who keep their arm upset the arms' counts too, so the stronger evidence speaks.
-    action.findings.problems += _complaints(culprits, rows.n_arms) or [
-        _miscount(own, action, names)
-    ]
+    if log_mean_exp(np.array([overall, *found.values()])) <= REFUSED_ABOVE:
+        return []
+    # Wrong propensities show in every column. Users who keep their arm upset its count too.
+    enough = 2 * overall if overall > REFUSED_ABOVE else REFUSED_ABOVE
+    culprits = [one for one, own_evidence in found.items() if own_evidence > enough]
+    return _complaints(culprits, rows.n_arms) or [_miscount(*own, action, names)]
 
 
-def _miscount(rows: LoggedRows, action: Column, names: list[str]) -> str:
-    offers = np.broadcast_to(rows.available, (len(rows), rows.n_arms)).sum(axis=0)
-    implied = np.bincount(rows.actions, 1 / rows.propensities, rows.n_arms)
+def _miscount(
+    actions: Ints, propensities: Floats, available: Bools, action: Column, names: list[str]
+) -> str:
+    offers = np.broadcast_to(available, (len(actions), len(names))).sum(axis=0)
+    implied = np.bincount(actions, 1 / propensities, len(names))
     worst = int((implied - offers).argmax())
     return (
         f"{action} contradicts the propensities: {names[worst]!r} was taken "
-        f"{np.count_nonzero(rows.actions == worst):,} times in {offers[worst]:,}, which is "
+        f"{np.count_nonzero(actions == worst):,} times in {offers[worst]:,}, which is "
         f"{implied[worst] / offers[worst]:.2g} times as often as they say; give the real ones. If "
         "they are, see available=, user= and weight="
     )
@@ -167,11 +176,14 @@ def _is_outcome(one: Witness, earned: Bools) -> bool:
             )
         return True
     if is_copy or one.role != "feature":
-        known = "" if is_copy else ", or list it in features= if it was known beforehand"
+        fixes = [
+            *[f"pass weight={column.key} if it says how many rows each stands for"] * may_weigh,
+            f"pass drop=[{column.key}] if it came after the action",
+            *["keep only the rows whose arm was shown, if it marks those"] * (not is_copy),
+            *["list it in features= if it was known beforehand"] * (not is_copy),
+        ]
         column.findings.problems.append(
-            f"{column} settles the reward in {marked.sum():,} rows; pass weight={column.key} if "
-            "rows were sampled by their reward, keep only the rows whose arm was shown if it marks "
-            f"those, or pass drop=[{column.key}] if it came after the action{known}"
+            f"{column} settles the reward in {marked.sum():,} rows; {'; or '.join(fixes)}"
         )
     return False
 

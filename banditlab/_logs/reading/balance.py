@@ -14,6 +14,7 @@ import numpy as np
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Bools, Floats, Ints
 
+REFUSED_ABOVE = math.log(1e4)
 _BETS = 0.5 ** np.arange(1, 13)
 _STEP = 1.01  # 1/p is rounded down to a power of this, so that few logarithms are needed
 _ROUNDING = 1.02  # 1/3 may be logged as 0.33

@@ -1,14 +1,13 @@
 """Probabilities in a table: the logger's, and those of a policy that is to be scored."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from banditlab._core.validate import Floats
+from banditlab._core.validate import Floats, Ints
 from banditlab._logs.reading.actions import arms_named, for_each_arm, places_among
-from banditlab._logs.reading.alignment import counts_rows, labels_of
+from banditlab._logs.reading.alignment import RowIndex, counts_rows, labels_of
+from banditlab._tables.cells import fold
 from banditlab._tables.columns import Column
 from banditlab._tables.sources import RawTable, Source, load
 
@@ -62,14 +61,28 @@ def policy_in(columns: list[Column], names: list[str]) -> Floats:
     return chances
 
 
-def read_policy(source: Source, names: list[str]) -> "tuple[Floats, pd.Index[Any] | None]":
-    """From a table whose columns are named after the arms; and any row numbers that it has."""
+def read_policy(
+    source: Source, names: list[str], index: RowIndex, *, may_count: bool
+) -> tuple[Floats, Ints | slice | None]:
+    """From a table whose columns are named after the arms; and its row for each of the log's,
+    if an id or an index says."""
     with load(source, names, header=True, footer=0) as table:
         labels = labels_of(table)
         own = table.columns[table.index is None and labels is not None : table.width]
-        chances = policy_in(own if len(own) == 1 else _by_name(table, names), names)
-    is_count = labels is None or counts_rows(labels) or counts_rows(labels, 1)
-    return chances, None if is_count else labels
+        unshared = [column for column in own if fold(column.name) not in index.ids]
+        is_choice = len(own) == 1 or (
+            len(unshared) == 1 and fold(unshared[0].name) not in map(fold, names)
+        )
+        used = (unshared or own) if is_choice else _by_name(table, names)
+        chances = policy_in(used, names)
+        if len(chances) == 1:
+            return chances, None
+        taken = {column.position for column in used}
+        places = index.by_id([column for column in table.columns if column.position not in taken])
+    is_numbered_by_r = table.index is None and labels is not None and counts_rows(labels, 1)
+    if places is None and labels is not None and not is_numbered_by_r:
+        return chances, index.by_label(labels, may_count=may_count)
+    return chances, places
 
 
 def _by_name(table: RawTable, names: list[str]) -> list[Column]:

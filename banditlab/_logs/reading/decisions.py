@@ -68,8 +68,9 @@ def _offers(
     table: RawTable, action: Column, names: list[str] | None, available: Keys
 ) -> tuple[list[str], Bools, list[Column]]:
     """The arms, which of them each row had, and the columns that say so."""
-    if len(keys := listed(available)) == 1 and not actions.is_pattern(keys[0]):
-        listing = candidates_in(table.find("available", keys[0]), names or action.labels()[1])
+    if actions.is_one_column(available):
+        column = table.find("available", listed(available)[0])
+        listing = candidates_in(column, names or action.labels()[1])
         names = names or actions.labels_in(action, listing.labels)
         return names, listing.offered(names), [listing.column]
     names = names or actions.labels_in(action, [])

@@ -8,24 +8,21 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import Floats, Ints, flag
-from banditlab._logs.reading.actions import arm_labels, shown
+from banditlab._logs.reading.actions import arm_labels, is_one_column, shown
 from banditlab._logs.reading.alignment import RowIndex, row_index
 from banditlab._logs.reading.audit import Witness, audit
 from banditlab._logs.reading.catalogue import Catalogue, read_catalogue
+from banditlab._logs.reading.context import Context, as_numbers, read_context
 from banditlab._logs.reading.decisions import Decisions, read_decisions
-from banditlab._logs.reading.encoding import Encoding, LogEncoding, Variables, alphabetical
+from banditlab._logs.reading.encoding import Encoding, LogEncoding, Variables
 from banditlab._logs.reading.order import Order, arrange, at_random
 from banditlab._logs.reading.roles import find_roles
 from banditlab._logs.rows import LoggedRows, taken_from
-from banditlab._tables.columns import Column
-from banditlab._tables.doubts import is_row_number
 from banditlab._tables.features import Scale, outline
 from banditlab._tables.findings import count
-from banditlab._tables.sources import Key, Keys, RawTable, Source, listed, load
+from banditlab._tables.sources import Key, RawTable, Source, listed, load
 from banditlab._tables.times import times_in
-from banditlab._tables.variables import read_variables
 
-_OTHER_ROLES = ", or time={0} if it holds times, or user={0} if it tells whose rows they are"
 _AFTER_THE_ACTION = ("action", "reward", "cost", "propensity", "weight")
 
 
@@ -37,6 +34,7 @@ class ReadLog:
     order: Order
     index: RowIndex
     frame: pd.DataFrame  # what was known before the action
+    user_labels: Any
     policies: dict[str, Floats]
     encoding: LogEncoding
     outline: str
@@ -73,72 +71,49 @@ def read_log(
         _check_likeness(like, names, catalogue, standardise, len(listed(options["per_arm"])))
 
     named = [key for key in keys.values() if key is not None]
-    with load(source, named, text=picks["text"], numbers=picks["numbers"], **given) as table:
+    lists = listed(options["available"]) * is_one_column(options["available"])  # "1,2" is no number
+    text = [*listed(picks["text"]), *lists]
+    with load(source, named, text=text, numbers=picks["numbers"], **given) as table:
         roles = find_roles(table, keys)
         decisions = read_decisions(table, roles, names, **options)
         times = times_in(roles["time"], time_format) if "time" in roles else None
-        variables, unused = _context(table, decisions.columns, picks, like)
+        context = read_context(table, decisions.columns, picks, like.context if like else None)
 
         kept = np.flatnonzero(has_reward := ~np.isnan(decisions.rewards))
-        moments = (
-            None
-            if times is None
-            else (times if times.dtype.kind == "f" else times.astype(np.int64)).to_numpy()[kept]
-        )
-        order = arrange((key[kept] for key in _contents(decisions, variables)), len(kept), moments)
+        contents = (key[kept] for key in _contents(decisions, context))
+        order = arrange(contents, len(kept), None if times is None else times[kept])
         places = kept[order.rows]
-        variables = {
-            name: v._replace(values=v.values.take(places)) for name, v in variables.items()
-        }
-        rows = _without_features(decisions, places)
+        rows, context = _without_features(decisions, places), context.at(places)
 
-        is_declared = like is not None or picks["features"] is not None
         witnesses = [
-            *(
-                Witness(v.column, v.values, "feature" if is_declared else "context")
-                for v in variables.values()
-            ),
+            *context.witnesses(places),
             *(Witness(c, c.parsed[0][places], "feature") for c in decisions.per_arm_columns),
-            *(Witness(c, _as_numbers(c.typed())[places], "unused") for c in unused),
             *([] if order.times is None else [Witness(roles["time"], order.times, "time")]),
             *([] if rows.users is None else [Witness(roles["user"], rows.users, "user")]),
         ]
         outcomes, slates = audit(rows, witnesses, roles["action"], decisions.arm_names)
 
-    hidden = {c.position for c in (*outcomes, *filter(None, map(roles.get, _AFTER_THE_ACTION)))}
-    variables = {name: v for name, v in variables.items() if v.column.position not in hidden}
+    context = context.without([*outcomes, *filter(None, map(roles.get, _AFTER_THE_ACTION))])
     own = [values[places] for values in decisions.per_arm]
     encoding = LogEncoding(
         decisions.arm_names,
-        like.context if like else Encoding.of(variables, standardise=standardise),
+        like.context if like else Encoding.of(context.variables, standardise=standardise),
         catalogue.encoding if catalogue else None,
         like.per_arm if like else [Scale.of(v[~np.isnan(v)], standardise=standardise) for v in own],
     )
-    contexts = encoding.context.matrix(variables, len(kept))
-    scaled = [
-        np.where(np.isnan(v), 0, s.apply(v)) for s, v in zip(encoding.per_arm, own, strict=True)
-    ]
-    rows = replace(
-        rows,
-        contexts=contexts if contexts.size else rows.contexts,
-        traits=catalogue.traits if catalogue else None,
-        own=np.stack(scaled, axis=2) if own else rows.own,
-        slates=slates,
-    )
-    seen = [*(v.column for v in variables.values()), *unused, *decisions.columns]
-    known = [table.columns[at] for at in sorted({column.position for column in seen} - hidden)]
-    index = row_index(table, has_reward)
+    rows = _with_features(replace(rows, slates=slates), encoding, context.variables, own, catalogue)
+    frame = context.frame(table)
+    index = row_index(table, has_reward, frame, context.dropped)
+    unless_dropped = slice(None) if has_reward.all() else kept
     return ReadLog(
         rows,
         order,
         index,
-        _frame(table, known, index, {roles["time"].position: times} if "time" in roles else {}),
-        {
-            label: chances[index.by_position(len(chances))]
-            for label, chances in decisions.policies.items()
-        },
+        frame.set_axis(index.labels).iloc[unless_dropped],
+        np.asarray(frame[roles["user"].heading])[unless_dropped] if "user" in roles else None,
+        {label: chances[unless_dropped] for label, chances in decisions.policies.items()},
         encoding,
-        _outline(table, rows, variables, encoding, catalogue),
+        _outline(table, rows, context.variables, encoding, catalogue),
         (catalogue.remarks if catalogue else []) + table.findings.remarks,
     )
 
@@ -168,26 +143,7 @@ def _check_likeness(
         raise ValueError(f"{name}= differs from that of the log given as like=; leave it out")
 
 
-def _context(
-    table: RawTable, used: list[Column], picks: dict[str, Keys], like: LogEncoding | None
-) -> tuple[Variables, list[Column]]:
-    """And the columns that are neither used nor dropped."""
-    taken = {column.position for column in used}
-    for at, column in table.find_all("features", picks["features"]).items():
-        if at in taken:
-            raise ValueError(f"{column} has another role in the log; take it out of features=")
-    inputs = table.inputs(used, picks["features"], picks["drop"])
-    if like:
-        found = like.context.read(inputs, table.findings)
-    else:
-        found = read_variables(inputs, table.findings, _OTHER_ROLES)
-    taken |= table.find_all("drop", picks["drop"]).keys()
-    taken |= {c.position for c in ([v.column for v in found.values()] if like else inputs)}
-    unused = [c for c in table.columns if c.position not in taken and not is_row_number(c)]
-    return {name: alphabetical(variable) for name, variable in found.items()}, unused
-
-
-def _contents(decisions: Decisions, variables: Variables) -> Iterator[Any]:
+def _contents(decisions: Decisions, context: Context) -> Iterator[Any]:
     """The context comes last, so a column that the reward model does not see changes nothing."""
     yield from (decisions.actions, decisions.rewards, decisions.propensities)
     yield from (values for values in (decisions.weights, decisions.users) if values is not None)
@@ -195,7 +151,8 @@ def _contents(decisions: Decisions, variables: Variables) -> Iterator[Any]:
         yield from np.packbits(decisions.available, axis=1).T
     for values in decisions.per_arm:
         yield from values.T
-    yield from (variables[name].values for name in sorted(variables))
+    yield from (context.variables[name].values for name in sorted(context.variables))
+    yield from (as_numbers(column, sort=True) for column in context.unused)  # for the audit
 
 
 def _without_features(decisions: Decisions, places: Ints) -> LoggedRows:
@@ -214,25 +171,22 @@ def _without_features(decisions: Decisions, places: Ints) -> LoggedRows:
     )
 
 
-def _as_numbers(values: "pd.Series[Any]") -> Any:
-    """Floats; or codes, for labels and for ids that a float would round."""
-    if values.dtype.kind in "biuf" and not values.abs().max() >= 2**53:
-        return values.to_numpy(np.float64, na_value=np.nan)
-    return pd.factorize(
-        values.astype(str) if values.dtype == object else values, use_na_sentinel=False
-    )[0]
-
-
-def _frame(
-    table: RawTable, columns: list[Column], index: RowIndex, read: dict[int, Any]
-) -> pd.DataFrame:
-    """A DataFrame's columns stay as they are."""
-    values = {
-        c.name or c.position: c.cells if not index.is_file else read.get(c.position, c.typed())
-        for c in columns
-    }
-    frame = pd.DataFrame(values, table.columns[0].cells.index, copy=False).set_axis(index.labels)
-    return frame if index.kept.all() else frame[index.kept]
+def _with_features(
+    rows: LoggedRows,
+    encoding: LogEncoding,
+    variables: Variables,
+    own: list[Floats],
+    catalogue: Catalogue | None,
+) -> LoggedRows:
+    contexts = encoding.context.matrix(variables, len(rows))
+    pairs = zip(encoding.per_arm, own, strict=True)
+    scaled = [np.where(np.isnan(values), 0, scale.apply(values)) for scale, values in pairs]
+    return replace(
+        rows,
+        contexts=contexts if contexts.size else rows.contexts,
+        traits=catalogue.traits if catalogue else None,
+        own=np.stack(scaled, axis=2) if own else rows.own,
+    )
 
 
 def _outline(

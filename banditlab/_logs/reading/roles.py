@@ -63,6 +63,11 @@ def weights_in(column: Column) -> Floats:
         ~((values > 1 / _LARGEST) & (values < _LARGEST)),
         "is no weight; give the number of rows that this one stands for, which is above 0",
     )
+    if values.min() < values.max() <= 1:
+        raise ValueError(
+            f"{column} is never above 1, as if it held the chance that a row was kept; give 1 over "
+            "that, which is the number of rows that it stands for"
+        )
     return values
 
 
