@@ -120,6 +120,14 @@ def test_sessions_that_end_at_a_click():
     assert (runs["reward"] / runs["rounds"]).item() == approx(0.5, abs=0.02)
 
 
+def test_a_few_users_do_not_hide_what_all_their_rows_show():
+    rows = shop(3000).assign(who=np.arange(3000) % 10)
+    with pytest.raises(ValueError, match="contradicts the propensities"):
+        bl.Log(rows.assign(propensity=1 / 3), **ROLES, user="who")
+    with pytest.raises(ValueError, match="'price' tells which arm"):
+        bl.Log(rows.assign(price=rows["action"].map(ord)), **ROLES, user="who")
+
+
 def test_a_chance_of_being_kept_is_no_weight():
     rows = sampled(shop(3000), 0)
     with pytest.raises(ValueError, match=r"never above 1.*give 1 over that"):

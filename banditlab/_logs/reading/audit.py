@@ -67,27 +67,42 @@ def audit(rows: LoggedRows, witnesses: list[Witness], action: Column, names: lis
     balance = Balance(rows.actions, rows.propensities, rows.available)
     slates = next((one.ids for one in witnesses if _is_slate(one, balance, rows.n_arms)), None)
     if not action.findings.problems:
-        # If each row drew its arm, all the rows are in balance. If each user did, one of each is.
-        typical = np.flatnonzero(rows.is_typical)
-        complaints = _imbalance(
-            rows, slice(None) if rows.weights is None else typical, witnesses, action, names
-        )
-        if complaints and rows.users is not None:
-            firsts = np.sort(np.unique(rows.users[typical], return_index=True)[1])
-            complaints = _imbalance(rows, typical[firsts], witnesses, action, names)
-        action.findings.problems += complaints
+        action.findings.problems += _imbalance(rows, witnesses, action, names)
     return Audit([one.column for one in outcomes], slates)
 
 
 def _imbalance(
-    rows: LoggedRows,
-    index: Ints | slice,
-    witnesses: list[Witness],
-    action: Column,
-    names: list[str],
+    rows: LoggedRows, witnesses: list[Witness], action: Column, names: list[str]
 ) -> list[str]:
-    own = rows.actions[index], rows.propensities[index], taken_from(rows.available, index)
-    balance = Balance(*own)
+    typical = np.flatnonzero(rows.is_typical)
+    index = slice(None) if rows.weights is None else typical
+    witnesses = [one for one in witnesses if one.role != "user"]
+    culprits = _culprits(rows, index, witnesses)
+    if culprits is not None and rows.users is not None and _keep_arms(rows, rows.users):
+        index = typical[np.sort(np.unique(rows.users[typical], return_index=True)[1])]
+        culprits = _culprits(rows, index, witnesses)
+    if culprits is None:
+        return []
+    return _complaints(culprits, rows.n_arms) or [_miscount(*_taken(rows, index), action, names)]
+
+
+def _keep_arms(rows: LoggedRows, users: Ints) -> bool:
+    """Whether a user's rows differ in arm clearly less often than strangers' do."""
+    _, pairs, alike = Balance(*_taken(rows, slice(None))).of_repeats(users)
+    return bool(
+        pairs - alike <= 0.9 * pairs * (1 - np.square(np.bincount(rows.actions) / len(rows)).sum())
+    )
+
+
+def _taken(rows: LoggedRows, index: Ints | slice) -> tuple[Ints, Floats, Bools]:
+    return rows.actions[index], rows.propensities[index], taken_from(rows.available, index)
+
+
+def _culprits(
+    rows: LoggedRows, index: Ints | slice, witnesses: list[Witness]
+) -> list[Witness] | None:
+    """None if those rows are in balance. The list is empty if no column is to blame."""
+    balance = Balance(*(taken := _taken(rows, index)))
 
     def evidence(one: Witness) -> float:
         """A column that nothing uses matters only if it tells that rows belong together."""
@@ -98,14 +113,13 @@ def _imbalance(
             bets.append(balance.of_repeats(one.ids[index]).evidence)
         return log_mean_exp(np.array(bets or [0.0]))
 
-    overall = balance.in_groups(np.zeros(len(own[0]), np.int64))
-    found = {one: evidence(one) for one in witnesses if one.role != "user"}
+    overall = balance.in_groups(np.zeros(len(taken[0]), np.int64))
+    found = {one: evidence(one) for one in witnesses}
     if log_mean_exp(np.array([overall, *found.values()])) <= REFUSED_ABOVE:
-        return []
+        return None
     # Wrong propensities show in every column. Users who keep their arm upset its count too.
     enough = 2 * overall if overall > REFUSED_ABOVE else REFUSED_ABOVE
-    culprits = [one for one, own_evidence in found.items() if own_evidence > enough]
-    return _complaints(culprits, rows.n_arms) or [_miscount(*own, action, names)]
+    return [one for one, own_evidence in found.items() if own_evidence > enough]
 
 
 def _miscount(
