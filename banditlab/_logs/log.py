@@ -107,6 +107,7 @@ class Log(Component):
         "_index",
         "_frame",
         "_encoding",
+        "_user_labels",
         "_reading",
     )
 
