@@ -2,15 +2,17 @@
 
 import re
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import Floats, Ints
-from banditlab._tables.cells import as_cell, fold, is_number, spell
+from banditlab._tables.cells import Cell, as_cell, fold, is_number, spell
 from banditlab._tables.columns import Column
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?")
+_MEAN = re.compile(r"(means?|averages?|avg):?")
 _PROPENSITY = re.compile(
     r"propensit|^p.?score|^(p|prob|probability)$|^(action|arm|logg\w*?|behaviou?r).?prob"
 )
@@ -89,27 +91,41 @@ def look_for_totals(columns: list[Column]) -> None:
     places, findings = columns[0].cells.index, columns[0].findings
     for row in range(max(2, len(places) - 3), len(places)):
         cells = [(column, as_cell(column.cells.iloc[row])) for column in columns]
-        numeric = [column for column, cell in cells if is_number(cell)]
-        matches = sum(_sums_up(column.parsed[0][: row + 1]) for column in numeric)
+        signs = [_signs_of_total(c.parsed[0][: row + 1]) for c, cell in cells if is_number(cell)]
         words = [(column, cell) for column, cell in cells if not is_number(cell)]
-        if 2 * matches < max(len(numeric), 1):  # then only its label can give it away
-            matches, words = 0, [(c, cell) for c, cell in words if _TOTAL.fullmatch(fold(cell))]
-        new = [cell for c, cell in words if cell not in map(as_cell, c.cells.iloc[:row])]
-        if matches + bool(new) > 1 or (new and _TOTAL.fullmatch(fold(new[0]))):
+        if 2 * np.count_nonzero(signs) < max(len(signs), 1):  # only its label can give it away
+            signs, words = [], [(c, cell) for c, cell in words if _TOTAL.fullmatch(fold(cell))]
+        labels = [_signs_of_label(cell, column.cells.iloc[:row]) for column, cell in words]
+        if sum(signs) + max(labels, default=0) >= 2:
             findings.problems.append(
                 f"{places.name} {places[row]} holds totals or means, by its look; remove it, or "
                 f"pass footer={len(places) - row} to skip it, or footer=0 if it is an example"
             )
 
 
-def _sums_up(values: Floats) -> bool:
-    """Whether the last value is new, and is the others' sum or mean to its last digit."""
+def _signs_of_total(values: Floats) -> int:
+    """2 if the last value is the others' sum and far above each, and 1 for another sum or a mean.
+
+    It must be new, and agree to its last digit.
+    """
     last, above, gaps = float(values[-1]), values[:-1], np.isnan(values[:-1])
     above = above[~gaps] if gaps.any() else above
     if not np.isfinite(last) or len(above) < 3:
-        return False
+        return 0
     digit = 10.0 ** int(Decimal(spell(last)).as_tuple().exponent)
     slack = np.clip(digit / 2, 1e-9 * abs(last), 0.02 * abs(last))
     with np.errstate(all="ignore"):
-        misses = np.abs(above.sum() / np.array([1, len(above)]) - last)
-    return bool(misses.min() <= slack and last not in above)
+        is_sum, is_mean = np.abs(above.sum() / np.array([1, len(above)]) - last) <= slack
+    if not (is_sum or is_mean) or last in above:
+        return 0
+    return 2 if is_sum and len(above) >= 5 and last > 2 * above.max() else 1
+
+
+def _signs_of_label(cell: Cell, above: "pd.Series[Any]") -> int:
+    """A new word is no surprise in a column of names."""
+    earlier = [*map(as_cell, above)]
+    if cell in earlier:
+        return 0
+    if _TOTAL.fullmatch(fold(cell)):
+        return 2
+    return int(cell == "" or bool(_MEAN.fullmatch(fold(cell))) or len(set(earlier)) < len(earlier))

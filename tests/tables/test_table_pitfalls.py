@@ -202,6 +202,17 @@ def test_bare_totals_are_skipped_or_kept_as_the_user_says(source):
     assert read(table, footer=0, **AB)[0].outcomes.sum(axis=0).tolist() == [210, 490]
 
 
+def test_an_age_that_is_the_mean_is_no_total_unless_its_name_says_so():
+    rows = pd.DataFrame(
+        {"name": list("uvwxyz"), "age": [20, 50, 30, 60, 45, 41], "y": list("ababab")}
+    )
+    assert len(read(rows, target="y", drop="name")[0].features) == 6
+    for last in (["Average", 41, "b"], ["Summe", 205, "b"]):
+        rows.iloc[-1] = last
+        with pytest.raises(ValueError, match="row 5 holds totals"):
+            read(rows, target="y", drop="name")
+
+
 def test_a_footer_may_be_of_any_width():
     path = saved("a,b\n1,2\n2,2\n\nSource: our shop\n\n")
     assert read(path, footer=1, **AB)[0].outcomes.tolist() == [[1, 2], [2, 2]]
