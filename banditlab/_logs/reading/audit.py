@@ -1,57 +1,19 @@
 """Refuses a log whose columns, order or propensities contradict each other, and says which."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab._logs.reading.balance import REFUSED_ABOVE, Balance, log_mean_exp
-from banditlab._logs.rows import LoggedRows, taken_from
+from banditlab._logs.reading.balance import Balance
+from banditlab._logs.reading.imbalance import imbalance
+from banditlab._logs.reading.witness import Witness
+from banditlab._logs.rows import LoggedRows
 from banditlab._tables.columns import Column
 
 _NO_ACCIDENT = math.log(1e9)
 _LARGE_SHARE = 0.1
-_BINS, _MOST_GROUPS, _GLIMPSE = 8, 200, 4096
-
-
-@dataclass(frozen=True, eq=False)
-class Witness:
-    """A column that may know more of the action or of the reward than it should."""
-
-    column: Column
-    values: Any  # in the log's order: floats, or the codes of labels
-    role: Literal["feature", "context", "unused", "time", "user"]  # a feature was declared
-
-    @cached_property
-    def ids(self) -> Ints | None:
-        """A code for each value, unless they are measurements that seldom repeat."""
-        if self.values.dtype.kind == "i":
-            return np.asarray(self.values)
-        glimpse = self.values[:_GLIMPSE]
-        if (glimpse % 1 > 0).any() and len(pd.unique(glimpse)) > 0.95 * len(glimpse):
-            return None
-        return np.asarray(pd.factorize(self.values, use_na_sentinel=False)[0])
-
-    @property
-    def count(self) -> int:
-        return len(self.values) if self.ids is None else int(self.ids.max()) + 1
-
-    def groups(self) -> Ints | None:
-        """Its values if they are few; or else ranges of them, and the gaps."""
-        are_labels = self.values.dtype.kind == "i" and self.role != "time"
-        if self.count <= (_MOST_GROUPS if are_labels else 2 * _BINS):
-            return self.ids
-        if are_labels:
-            return None
-        glimpse = np.sort(self.values[:: 1 + len(self.values) // _GLIMPSE])
-        groups = np.where(np.isnan(self.values), np.int8(_BINS), np.int8(0))
-        for edge in glimpse[len(glimpse) * np.arange(1, _BINS) // _BINS]:
-            groups += self.values > edge
-        return groups.astype(np.int64)
 
 
 class Audit(NamedTuple):
@@ -67,101 +29,8 @@ def audit(rows: LoggedRows, witnesses: list[Witness], action: Column, names: lis
     balance = Balance(rows.actions, rows.propensities, rows.available)
     slates = next((one.ids for one in witnesses if _is_slate(one, balance, rows.n_arms)), None)
     if not action.findings.problems:
-        action.findings.problems += _imbalance(rows, witnesses, action, names)
+        action.findings.problems += imbalance(rows, witnesses, action, names)
     return Audit([one.column for one in outcomes], slates)
-
-
-def _imbalance(
-    rows: LoggedRows, witnesses: list[Witness], action: Column, names: list[str]
-) -> list[str]:
-    typical = np.flatnonzero(rows.is_typical)
-    index = slice(None) if rows.weights is None else typical
-    witnesses = [one for one in witnesses if one.role != "user"]
-    culprits = _culprits(rows, index, witnesses)
-    if culprits is not None and rows.users is not None and _keep_arms(rows, rows.users):
-        index = typical[np.sort(np.unique(rows.users[typical], return_index=True)[1])]
-        culprits = _culprits(rows, index, witnesses)
-    if culprits is None:
-        return []
-    return _complaints(culprits, rows.n_arms) or [_miscount(*_taken(rows, index), action, names)]
-
-
-def _keep_arms(rows: LoggedRows, users: Ints) -> bool:
-    """Whether a user's rows differ in arm clearly less often than strangers' do."""
-    _, pairs, alike = Balance(*_taken(rows, slice(None))).of_repeats(users)
-    return bool(
-        pairs - alike <= 0.9 * pairs * (1 - np.square(np.bincount(rows.actions) / len(rows)).sum())
-    )
-
-
-def _taken(rows: LoggedRows, index: Ints | slice) -> tuple[Ints, Floats, Bools]:
-    return rows.actions[index], rows.propensities[index], taken_from(rows.available, index)
-
-
-def _culprits(
-    rows: LoggedRows, index: Ints | slice, witnesses: list[Witness]
-) -> list[Witness] | None:
-    """None if those rows are in balance. The list is empty if no column is to blame."""
-    balance = Balance(*(taken := _taken(rows, index)))
-
-    def evidence(one: Witness) -> float:
-        """A column that nothing uses matters only if it tells that rows belong together."""
-        is_used, bets = one.role != "unused", []
-        if is_used and (groups := one.groups()) is not None:
-            bets.append(balance.in_groups(groups[index]))
-        if one.ids is not None and (is_used or one.count > rows.n_arms):
-            bets.append(balance.of_repeats(one.ids[index]).evidence)
-        return log_mean_exp(np.array(bets or [0.0]))
-
-    overall = balance.in_groups(np.zeros(len(taken[0]), np.int64))
-    found = {one: evidence(one) for one in witnesses}
-    if log_mean_exp(np.array([overall, *found.values()])) <= REFUSED_ABOVE:
-        return None
-    # Wrong propensities show in every column. Users who keep their arm upset its count too.
-    enough = 2 * overall if overall > REFUSED_ABOVE else REFUSED_ABOVE
-    return [one for one, own_evidence in found.items() if own_evidence > enough]
-
-
-def _miscount(
-    actions: Ints, propensities: Floats, available: Bools, action: Column, names: list[str]
-) -> str:
-    offers = np.broadcast_to(available, (len(actions), len(names))).sum(axis=0)
-    implied = np.bincount(actions, 1 / propensities, len(names))
-    worst = int((implied - offers).argmax())
-    return (
-        f"{action} contradicts the propensities: {names[worst]!r} was taken "
-        f"{np.count_nonzero(actions == worst):,} times in {offers[worst]:,}, which is "
-        f"{implied[worst] / offers[worst]:.2g} times as often as they say; give the real ones. If "
-        "they are, see available=, user= and weight="
-    )
-
-
-def _complaints(culprits: list[Witness], n_arms: int) -> list[str]:
-    told = "which arm was taken, beyond what the propensities say"
-    complaints, others = [], []
-    for one in culprits:
-        key = one.column.key
-        if one.role == "time":
-            complaints.append(
-                f"the order of time, in {one.column}, tells {told}; give each row the propensity "
-                f"of its own time, or pass user={key} too if an arm was drawn for each period"
-            )
-        elif one.ids is not None and one.count > n_arms:
-            complaints.append(
-                f"{one.column} tells {told}; pass user={key} if each of its values is a user who "
-                f"keeps one arm, drop=[{key}] if it was filled in after the action, or see that no "
-                "row is there twice"
-            )
-        else:
-            others.append(one)
-    if keys := ", ".join(dict.fromkeys(one.column.key for one in others if one.role != "time")):
-        several = len({one.column.position for one in others}) > 1
-        complaints.append(
-            f"{'columns' if several else 'column'} {keys} {'tell' if several else 'tells'} {told}; "
-            f"pass drop=[{keys}] for what describes the arm or came after the action, and see "
-            "arm_features=. If the logger chose by it, give the real propensities"
-        )
-    return complaints
 
 
 def _earned(rewards: Floats) -> Bools:

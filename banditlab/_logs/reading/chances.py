@@ -17,10 +17,8 @@ _SMALLEST = 1e-100  # the square of a weight must be a float
 
 def probabilities_in(column: Column) -> Floats:
     plain = replace(column, declared=None, decimal_in_doubt=False)  # none has thousands
-    if (
-        plain.cells.dtype.kind in "OU"
-        and (texts := column.cells.astype(str)).iloc[:100].str.endswith("%").any()
-    ):
+    if column.cells.iloc[:100].astype(str).str.endswith("%").any():
+        texts = column.cells.astype(str)
         is_bare = ~texts.str.endswith("%") & texts.str.contains("[1-9]")
         column.refuse(is_bare.to_numpy(bool), "has no % sign, as others have; write all alike")
         shares = texts.str.replace(",", ".").str.replace(r"\s*%$", "e-2", regex=True)

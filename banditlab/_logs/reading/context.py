@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import Ints
-from banditlab._logs.reading.audit import Witness
 from banditlab._logs.reading.encoding import Encoding, Variables, alphabetical
+from banditlab._logs.reading.witness import Witness
 from banditlab._tables.columns import Column
 from banditlab._tables.doubts import is_row_number
 from banditlab._tables.sources import Keys, RawTable

@@ -10,13 +10,14 @@ import pandas as pd
 from banditlab._core.validate import Floats, Ints, flag
 from banditlab._logs.reading.actions import arm_labels, is_one_column, shown
 from banditlab._logs.reading.alignment import RowIndex, row_index
-from banditlab._logs.reading.audit import Witness, audit
+from banditlab._logs.reading.audit import audit
 from banditlab._logs.reading.catalogue import Catalogue, read_catalogue
 from banditlab._logs.reading.context import Context, as_numbers, read_context
 from banditlab._logs.reading.decisions import Decisions, read_decisions
 from banditlab._logs.reading.encoding import Encoding, LogEncoding, Variables
 from banditlab._logs.reading.order import Order, arrange, at_random
 from banditlab._logs.reading.roles import find_roles
+from banditlab._logs.reading.witness import Witness
 from banditlab._logs.rows import LoggedRows, taken_from
 from banditlab._tables.features import Scale, outline
 from banditlab._tables.findings import count
