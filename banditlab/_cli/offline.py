@@ -64,14 +64,11 @@ def _policies(flags: dict[str, Any]) -> list[Any]:
 
 
 def _shares(text: str) -> dict[str, float]:
-    try:
-        pairs = [part.rsplit("=", 1) for part in text.split(",")]
-        shares = {label.strip(): float(share) for label, share in pairs}
-    except ValueError:
-        shares, pairs = {}, [[]]
-    if len(shares) < len(pairs):
-        raise ValueError(f"--policy-shares names each arm once, as in a=0.3,b=0.7, not {text!r}")
-    return shares
+    pairs = [part.rsplit("=", 1) for part in text.split(",")]
+    with suppress(ValueError):
+        if len(shares := {label.strip(): float(share) for label, share in pairs}) == len(pairs):
+            return shares
+    raise ValueError(f"--policy-shares names each arm once, as in a=0.3,b=0.7, not {text!r}")
 
 
 def _function(name: str) -> Any:

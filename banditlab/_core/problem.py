@@ -100,8 +100,13 @@ def layout_of(problem: Problem) -> Layout | None:
 
 def laid_out(problem: Problem, layout: Layout | None) -> Problem:
     """The layout is no field, so a problem that `dataclasses.replace` derives does not have it."""
+    return carrying(problem, _layout=layout)
+
+
+def carrying(problem: Problem, **extras: Any) -> Problem:
+    """A copy that also holds what is no field."""
     derived = object.__new__(type(problem))
-    vars(derived).update(vars(problem), _layout=layout)
+    vars(derived).update(vars(problem), **extras)
     return derived
 
 
@@ -113,9 +118,7 @@ class Encoded:
 
 
 def encoded_as(problem: Problem, encoded: Encoded) -> Problem:
-    derived = dataclasses.replace(problem)
-    vars(derived).update(_encoded=encoded)
-    return derived
+    return carrying(problem, _encoded=encoded)
 
 
 def encoding_of(problem: Problem) -> Encoded | None:

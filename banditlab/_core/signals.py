@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from banditlab._core.problem import Problem
+from banditlab._core.problem import Problem, carrying
 
 _KINDS = {"b": "bool", "i": "int", "u": "int", "f": "float"}
 
@@ -88,6 +88,4 @@ def board_of(problem: Problem) -> Board | None:
 
 def with_board(problem: Problem, board: Board) -> Problem:
     """Like the layout, it goes with the problem to every agent that an agent starts."""
-    derived = copy.copy(problem)
-    vars(derived)["_board"] = board
-    return derived
+    return carrying(problem, _board=board)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from banditlab._logs.evidence import Evidence
+from banditlab._logs.rows import PROPENSITY_ROUNDING
 
 _FEW_ROWS = 100
 _LARGE_SHARE = 0.1
 _STANDARD_ERRORS = 3.5
-_ROUNDING = 0.02  # of the propensities, as they were written down
 
 
 def is_the_logger(evidence: Evidence) -> bool:
     """Then any difference from the log's rewards is the reward model's noise."""
-    return bool(abs(evidence.weights - 1).max() <= _ROUNDING)
+    return bool(abs(evidence.weights - 1).max() <= PROPENSITY_ROUNDING)
 
 
 def doubts_about(evidence: Evidence) -> Iterator[str]:
@@ -27,7 +27,7 @@ def doubts_about(evidence: Evidence) -> Iterator[str]:
             f"rests on the equivalent of {evidence.ess:.3g} of the {units:,} {unit}s, too few for "
             "the approximate interval to hold"
         )
-    if abs(mean - 1) > max(_STANDARD_ERRORS * error, _ROUNDING):
+    if abs(mean - 1) > max(_STANDARD_ERRORS * error, PROPENSITY_ROUNDING):
         cause = "it plays arms that the logger seldom or never took, or " * (mean < 1)
         cause += "the arm changes how many rows a user has, or " * (unit == "user")
         yield (
@@ -54,4 +54,6 @@ def _model_knows_too_much(evidence: Evidence) -> bool:
     centre = evidence.predicted.mean()
     terms = evidence.weights * (evidence.predicted - centre) - (evidence.expected - centre)
     gap, error = evidence.units.mean(terms)
-    return bool(abs(gap) > max(_STANDARD_ERRORS * error, _ROUNDING * evidence.predicted.std()))
+    return bool(
+        abs(gap) > max(_STANDARD_ERRORS * error, PROPENSITY_ROUNDING * evidence.predicted.std())
+    )

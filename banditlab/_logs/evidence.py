@@ -73,12 +73,12 @@ class Evidence:
 
     def reach(self, level: float) -> float:
         """An interval's half-width, in standard errors. A few users may hold most of the rows."""
-        from scipy.special import stdtrit
-
         if self.units.users is None:
             return NormalDist().inv_cdf((1 + level) / 2)
+        from scipy.special import stdtrit
+
         # Satterthwaite's degrees of freedom, where a user's rows are all alike.
-        shares = np.square(self.units.totals(self.weights) / (self.units.sizes.sum()))
+        shares = np.square(self.units.totals(self.weights) / self.units.sizes.sum())
         freedom = shares.sum() ** 2 / (shares @ shares or 1.0) - 1
         return float(stdtrit(max(freedom, 1), (1 + level) / 2))
 

@@ -40,7 +40,8 @@ def _named(policy: Any, names: list[str]) -> Any:
     if isinstance(policy, Mapping) and not _are_shares(policy, names):
         return {label: _one_arm(own, names) or _built(own, names) for label, own in policy.items()}
     if shares := _one_arm(policy, names):
-        return shares.fromkeys(shares, shares)
+        (name,) = shares
+        return {name: shares}
     if isinstance(policy, os.PathLike):
         return {Path(policy).stem: policy}
     is_table = hasattr(policy, "shape") or isinstance(policy, Mapping)

@@ -12,10 +12,9 @@ import numpy as np
 
 from banditlab._core.remarks import warn
 from banditlab._core.validate import Ints
-from banditlab._logs.rows import LoggedRows
+from banditlab._logs.rows import PROPENSITY_ROUNDING, LoggedRows
 
 _RISK = 1e-6  # that a part ends before the horizon
-_ROUNDING = 1.02  # 1/6 may be logged as 0.17
 _FEW_ROUNDS = 30
 
 
@@ -51,7 +50,7 @@ def obstacle(log: LoggedRows) -> str | None:
     need = "replay needs a logger that gives every available arm a chance in every row"
     if log.floor == 0:
         return f"{need}, and this one did not"
-    if log.floor * (most := log.most_offered) > _ROUNDING:
+    if log.floor * (most := log.most_offered) > 1 + PROPENSITY_ROUNDING:
         return (
             f"{need}, and {most} arms cannot each have had {log.floor:.3g} or more; if the rarest "
             "are not in the log, pass min_propensity="

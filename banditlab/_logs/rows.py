@@ -14,6 +14,7 @@ from banditlab._core.validate import Bools, Floats, Ints
 from banditlab.envs._block import MOST_ARMS_IN_FULL, block_length, offered, stage_of
 
 Rows = range | Ints
+PROPENSITY_ROUNDING = 0.02  # as a share: 1/3 may be logged as 0.33, and 1/6 as 0.17
 
 
 class Piece(NamedTuple):

@@ -140,6 +140,7 @@ class Column:
         self.remark(strays, f"is not a number, so the column is read as text; {fix}")
         return None
 
+    @cached_property
     def typed(self) -> "pd.Series[Any]":
         """Much as pandas reads it: numbers if all are, and else the cells. Nothing is refused."""
         cells = self.cells

@@ -123,9 +123,9 @@ def _signs_of_total(values: Floats) -> int:
 
 def _signs_of_label(cell: Cell, above: "pd.Series[Any]") -> int:
     """A new word is no surprise in a column of names."""
-    earlier = [*map(as_cell, above)]
-    if cell in earlier:
+    if cell in map(as_cell, above):
         return 0
     if _TOTAL.fullmatch(fold(cell)):
         return 2
-    return int(cell == "" or bool(_MEAN.fullmatch(fold(cell))) or len(set(earlier)) < len(earlier))
+    is_plain_sign = cell == "" or bool(_MEAN.fullmatch(fold(cell)))
+    return int(is_plain_sign or len(set(map(as_cell, above))) < len(above))

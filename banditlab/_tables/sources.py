@@ -90,9 +90,13 @@ class RawTable:
             return [column for column in rest if column.position in chosen]
         return [column for column in rest if not self._only_names_rows(column)]
 
+    def holds_row_numbers(self, column: Column) -> bool:
+        """Without a header, no column has a name, so the lack of one says nothing."""
+        return bool(self.columns[self.width - 1].name) and doubts.is_row_number(column)
+
     def _only_names_rows(self, column: Column) -> bool:
         if column.position < self.width:
-            is_index = bool(self.columns[self.width - 1].name) and doubts.is_row_number(column)
+            is_index = self.holds_row_numbers(column)
         else:  # whoever passes a DataFrame can see its index, and may have put it there on purpose
             is_index = self.origin == "frame" or doubts.is_identifier(column)
         if is_index:

@@ -9,7 +9,7 @@ import pandas as pd
 from banditlab._tables.cells import as_cell, is_gap, is_number, spell
 from banditlab._tables.columns import Column
 
-_DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[ T,]+(?P<clock>\d\d?:\d\d.*))?$"
+_DAY_AND_CLOCK = r"^(.*?)(?:[ T,]+(\d\d?:\d\d.*))?$"
 _NUMBERED_DAY = r"\d\d?[-./ ]\d\d?[-./ ](\d\d|\d{4})"
 _ANY_DAY = pd.Timestamp("2000-01-01", tz="UTC")
 

@@ -42,8 +42,9 @@ def test_exact_estimates(case):
         "dr": want["past_only"]["dr"],
     }.items():
         assert got[name] == approx(np.clip(exact(own["value"]), *log.reward_range), rel=1e-13)
-        assert unbounded[name] == approx(exact(own["value"]), rel=1e-13) or name == "dr"
         assert got[f"{name}_se"] ** 2 == approx(exact(own["squared_standard_error"]), rel=1e-13)
+    for name in ("ips", "snips"):
+        assert unbounded[name] == approx(exact(want[name]["value"]), rel=1e-13)
     assert got["dm"] == approx(exact(want["past_only"]["dm"]), rel=1e-13)
     ends = got["dr"] + 1.959963984540054 * got["dr_se"] * np.array([-1, 1])
     assert [got["ci_low"], got["ci_high"]] == approx(ends.clip(*log.reward_range))

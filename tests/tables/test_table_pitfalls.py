@@ -202,6 +202,12 @@ def test_bare_totals_are_skipped_or_kept_as_the_user_says(source):
     assert read(table, footer=0, **AB)[0].outcomes.sum(axis=0).tolist() == [210, 490]
 
 
+def test_totals_in_a_tiny_table_are_refused_and_a_clean_one_is_not():
+    with pytest.raises(ValueError, match="line 5 holds totals"):
+        read(saved("a,b\n1,2\n2,2\n4,1\n7,5\n"), **AB)
+    assert len(read("totals_clean.csv", **AB)[0].outcomes) == 20
+
+
 def test_an_age_that_is_the_mean_is_no_total_unless_its_name_says_so():
     rows = pd.DataFrame(
         {"name": list("uvwxyz"), "age": [20, 50, 30, 60, 45, 41], "y": list("ababab")}

@@ -9,7 +9,6 @@ from banditlab._core.remarks import warn
 from banditlab._core.validate import Bools, Ints
 from banditlab._tables.cells import fold
 from banditlab._tables.columns import Column
-from banditlab._tables.doubts import is_row_number
 from banditlab._tables.sources import RawTable
 
 _FIX = "give it the log's index, or pass its .to_numpy() if its rows are in the log's order"
@@ -32,7 +31,7 @@ class RowIndex(NamedTuple):
         for column in columns:
             if (own := self.ids.get(fold(column.name))) is None:
                 continue
-            theirs = column.typed() if own.dtype.kind in "iu" else column.cells
+            theirs = column.typed if own.dtype.kind in "iu" else column.cells
             if (labels := pd.Index(theirs.astype(str))).is_unique:
                 places = labels.get_indexer(pd.Index(wanted := own[self.kept].astype(str)))
                 if (places < 0).any():
@@ -87,8 +86,7 @@ def labels_of(table: RawTable) -> "pd.Index[Any] | None":
     if table.index is not None:
         return table.index
     first = table.columns[0]
-    is_saved = table.columns[-1].name and is_row_number(first)
-    return pd.Index(first.parsed[0].astype(np.int64)) if is_saved else None
+    return pd.Index(first.parsed[0].astype(np.int64)) if table.holds_row_numbers(first) else None
 
 
 def counts_rows(index: "pd.Index[Any]", first: int = 0) -> bool:

@@ -29,7 +29,7 @@ def audit(rows: LoggedRows, witnesses: list[Witness], action: Column, names: lis
     balance = Balance(rows.actions, rows.propensities, rows.available)
     slates = next((one.ids for one in witnesses if _is_slate(one, balance, rows.n_arms)), None)
     if not action.findings.problems:
-        action.findings.problems += imbalance(rows, witnesses, action, names)
+        action.findings.problems += imbalance(rows, balance, witnesses, action, names)
     return Audit([one.column for one in outcomes], slates)
 
 

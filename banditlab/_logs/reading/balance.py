@@ -13,11 +13,11 @@ import numpy as np
 
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Bools, Floats, Ints
+from banditlab._logs.rows import PROPENSITY_ROUNDING
 
 REFUSED_ABOVE = math.log(1e4)
 _BETS = 0.5 ** np.arange(1, 13)
 _STEP = 1.01  # 1/p is rounded down to a power of this, so that few logarithms are needed
-_ROUNDING = 1.02  # 1/3 may be logged as 0.33
 
 
 class Repeats(NamedTuple):
@@ -28,31 +28,32 @@ class Repeats(NamedTuple):
 
 class Balance:
     def __init__(self, actions: Ints, propensities: Floats, available: Bools) -> None:
-        self._actions, self._available = actions, available
+        self.actions, self._available = actions, available
+        self.n_arms = available.shape[1]
         self._grades = (-np.log(propensities) / math.log(_STEP)).astype(np.int64)
-        payoffs = _STEP ** np.arange(self._grades.max() + 1) / _ROUNDING
+        payoffs = _STEP ** np.arange(self._grades.max() + 1) / (1 + PROPENSITY_ROUNDING)
         # A row that is bet on brings log(1 − λ), and this much more if the arm was taken.
         self._wins = np.log1p(np.outer(payoffs, _BETS / (1 - _BETS)))
 
     def in_groups(self, groups: Ints) -> float:
         """The logarithm of the mean e-value over each group, each arm and each bet."""
-        offers = np.zeros((groups.max() + 1, self._available.shape[1]))
+        offers = np.zeros((groups.max() + 1, self.n_arms))
         if len(self._available) == 1:
             offers += np.bincount(groups)[:, None] * self._available
         else:
             _count_offers(groups, self._available, offers)
         logs = offers[:, :, None] * np.log1p(-_BETS)
-        _add_wins(groups, self._actions, self._grades, self._wins, logs)
+        _add_wins(groups, self.actions, self._grades, self._wins, logs)
         return log_mean_exp(logs)
 
     def of_repeats(self, ids: Ints) -> Repeats:
         """Bets that a row has the arm of the last row with its id, however few rows each has."""
         alike = np.zeros(len(self._wins))
         last = np.full(ids.max() + 1, -1)
-        pairs = _count_repeats(ids, self._actions, self._grades, self._available, last, alike)
+        pairs = _count_repeats(ids, self.actions, self._grades, self._available, last, alike)
         # In a shuffled log the last row may be a later one, whose arm a rare success has made the
         # favourite. So no single row may win much.
-        highest = int(math.log(10 * self._available.shape[1]) / math.log(_STEP))
+        highest = int(math.log(10 * self.n_arms) / math.log(_STEP))
         wins = self._wins[np.minimum(np.arange(len(alike)), highest)]
         return Repeats(
             log_mean_exp(pairs * np.log1p(-_BETS) + alike @ wins), pairs, int(alike.sum())

@@ -7,11 +7,10 @@ import numpy as np
 
 from banditlab._core.validate import Floats
 from banditlab._logs.reading.actions import arm_labels, places_among
-from banditlab._logs.reading.encoding import Encoding, alphabetical
+from banditlab._logs.reading.encoding import Encoding, variables_in
 from banditlab._tables.cells import fold
 from banditlab._tables.features import outline
 from banditlab._tables.sources import Keys, Source, listed, load
-from banditlab._tables.variables import read_variables
 
 
 class Catalogue(NamedTuple):
@@ -57,8 +56,7 @@ def read_catalogue(
         inputs = table.inputs([label], own["features"] or None, own["drop"])
         if not inputs:
             raise ValueError("no column describes the arms; add one, or list the arms in arms=")
-        found = like.read(inputs, findings) if like else read_variables(inputs, findings)
-    variables = {name: alphabetical(variable) for name, variable in found.items()}
+        variables = variables_in(inputs, findings, like)
     encoding = like or Encoding.of(variables, standardise=standardise)
     traits = encoding.matrix(variables, len(names))
     made = outline([*variables.values()], traits, intercept=standardise)

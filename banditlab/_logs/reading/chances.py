@@ -16,7 +16,7 @@ _SMALLEST = 1e-100  # the square of a weight must be a float
 
 
 def probabilities_in(column: Column) -> Floats:
-    plain = replace(column, declared=None, decimal_in_doubt=False)  # none has thousands
+    plain = replace(column, declared=None) if column.declared else column  # or a % would be cut off
     if column.cells.iloc[:100].astype(str).str.endswith("%").any():
         texts = column.cells.astype(str)
         is_bare = ~texts.str.endswith("%") & texts.str.contains("[1-9]")

@@ -7,12 +7,11 @@ import numpy as np
 import pandas as pd
 
 from banditlab._core.validate import Ints
-from banditlab._logs.reading.encoding import Encoding, Variables, alphabetical
+from banditlab._logs.reading.encoding import Encoding, Variables, variables_in
 from banditlab._logs.reading.witness import Witness
 from banditlab._tables.columns import Column
 from banditlab._tables.doubts import is_row_number
 from banditlab._tables.sources import Keys, RawTable
-from banditlab._tables.variables import read_variables
 
 _OTHER_ROLES = ", or time={0} if it holds times, or user={0} if it tells whose rows they are"
 
@@ -44,7 +43,7 @@ class Context(NamedTuple):
     def frame(self, table: RawTable) -> pd.DataFrame:
         """A DataFrame's columns stay as they are."""
         columns = (table.columns[at] for at in sorted(self.known))
-        values = {c.heading: c.typed() if table.index is None else c.cells for c in columns}
+        values = {c.heading: c.typed if table.index is None else c.cells for c in columns}
         return pd.DataFrame(values, table.columns[0].cells.index, copy=False)
 
 
@@ -56,16 +55,13 @@ def read_context(
         if at in taken:
             raise ValueError(f"{column} has another role in the log; take it out of features=")
     inputs = table.inputs(with_roles, picks["features"], picks["drop"])
-    if like:
-        found = like.read(inputs, table.findings)
-    else:
-        found = read_variables(inputs, table.findings, _OTHER_ROLES)
+    found = variables_in(inputs, table.findings, like, _OTHER_ROLES)
     taken |= {c.position for c in ([v.column for v in found.values()] if like else inputs)}
     dropped = table.find_all("drop", picks["drop"])
     rest = (c for c in table.columns if c.position not in taken and c.position not in dropped)
     unused = [column for column in rest if not is_row_number(column)]
     return Context(
-        {name: alphabetical(variable) for name, variable in found.items()},
+        found,
         like is not None or picks["features"] is not None,
         unused,
         [*dropped.values()],
@@ -75,7 +71,7 @@ def read_context(
 
 def as_numbers(column: Column, *, sort: bool = False) -> Any:
     """Floats; or codes, for labels and for ids that a float would round."""
-    values = column.typed()
+    values = column.typed
     if values.dtype.kind in "biuf":
         numbers = values.to_numpy(np.float64, na_value=np.nan)
         if not (np.abs(numbers) >= 2**53).any():

@@ -10,7 +10,13 @@ from banditlab._core.validate import Floats, Ints
 from banditlab._tables.columns import Column
 from banditlab._tables.features import Coding, Scale, as_matrix, block_of
 from banditlab._tables.findings import Findings
-from banditlab._tables.variables import Name, Variable, named_entries, remark_on_gaps
+from banditlab._tables.variables import (
+    Name,
+    Variable,
+    named_entries,
+    read_variables,
+    remark_on_gaps,
+)
 
 Variables = dict[Name, Variable]
 
@@ -52,6 +58,13 @@ class Encoding:
         return as_matrix(blocks, rows, intercept=self.standardise)
 
 
+def variables_in(
+    columns: list[Column], findings: Findings, like: Encoding | None, roles: str = ""
+) -> Variables:
+    found = like.read(columns, findings) if like else read_variables(columns, findings, roles)
+    return {name: _alphabetical(variable) for name, variable in found.items()}
+
+
 def _as_before(column: Column, coding: Coding) -> Variable:
     if isinstance(coding, Scale):
         return Variable(column, column.numbers())
@@ -64,7 +77,7 @@ def _as_before(column: Column, coding: Coding) -> Variable:
     return Variable(column, codes, levels)
 
 
-def alphabetical(variable: Variable) -> Variable:
+def _alphabetical(variable: Variable) -> Variable:
     """Levels come in the order of the file's rows, which must not matter."""
     if (levels := variable.levels) is None:
         return variable

@@ -10,24 +10,25 @@ from banditlab._tables.columns import Column
 
 
 def imbalance(
-    rows: LoggedRows, witnesses: list[Witness], action: Column, names: list[str]
+    rows: LoggedRows, of_all: Balance, witnesses: list[Witness], action: Column, names: list[str]
 ) -> list[str]:
     typical = np.flatnonzero(rows.is_typical)
     index = slice(None) if rows.weights is None else typical
     witnesses = [one for one in witnesses if one.role != "user"]
-    culprits = _culprits(rows, index, witnesses)
-    if culprits is not None and rows.users is not None and _keep_arms(rows, rows.users):
+    balance = of_all if rows.weights is None else Balance(*_taken(rows, index))
+    culprits = _culprits(balance, index, witnesses)
+    if culprits is not None and rows.users is not None and _keep_arms(of_all, rows.users):
         index = typical[np.sort(np.unique(rows.users[typical], return_index=True)[1])]
-        culprits = _culprits(rows, index, witnesses)
+        culprits = _culprits(Balance(*_taken(rows, index)), index, witnesses)
     if culprits is None:
         return []
     return _complaints(culprits, rows.n_arms) or [_miscount(*_taken(rows, index), action, names)]
 
 
-def _keep_arms(rows: LoggedRows, users: Ints) -> bool:
+def _keep_arms(balance: Balance, users: Ints) -> bool:
     """Whether a user's rows differ in arm clearly less often than strangers' do."""
-    _, pairs, alike = Balance(*_taken(rows, slice(None))).of_repeats(users)
-    among_strangers = 1 - np.square(np.bincount(rows.actions) / len(rows)).sum()
+    _, pairs, alike = balance.of_repeats(users)
+    among_strangers = 1 - np.square(np.bincount(balance.actions) / len(users)).sum()
     return bool(pairs - alike <= 0.9 * pairs * among_strangers)
 
 
@@ -36,21 +37,20 @@ def _taken(rows: LoggedRows, index: Ints | slice) -> tuple[Ints, Floats, Bools]:
 
 
 def _culprits(
-    rows: LoggedRows, index: Ints | slice, witnesses: list[Witness]
+    balance: Balance, index: Ints | slice, witnesses: list[Witness]
 ) -> list[Witness] | None:
     """None if those rows are in balance. The list is empty if no column is to blame."""
-    balance = Balance(*(taken := _taken(rows, index)))
 
     def evidence(one: Witness) -> float:
         """A column that nothing uses matters only if it tells that rows belong together."""
         is_used, bets = one.role != "unused", []
         if is_used and (groups := one.groups()) is not None:
             bets.append(balance.in_groups(groups[index]))
-        if one.ids is not None and (is_used or one.count > rows.n_arms):
+        if one.ids is not None and (is_used or one.count > balance.n_arms):
             bets.append(balance.of_repeats(one.ids[index]).evidence)
         return log_mean_exp(np.array(bets or [0.0]))
 
-    overall = balance.in_groups(np.zeros(len(taken[0]), np.int64))
+    overall = balance.in_groups(np.zeros_like(balance.actions))
     found = {one: evidence(one) for one in witnesses}
     if log_mean_exp(np.array([overall, *found.values()])) <= REFUSED_ABOVE:
         return None

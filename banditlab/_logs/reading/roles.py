@@ -73,7 +73,7 @@ def weights_in(column: Column) -> Floats:
 
 def users_in(column: Column) -> Ints:
     """Numbered in the order of their labels."""
-    labels = column.typed()
+    labels = column.typed
     column.refuse(
         (labels.isna() | (labels == "")).to_numpy(bool),
         "names no user; give each unknown one a label of their own",
