@@ -21,23 +21,9 @@ def eigh(matrix: Floats) -> tuple[Floats, Floats]:
     return values, vectors
 
 
-def largest_eigenvalue_of_square(root: Floats) -> float:
-    """Of root·rootᵀ."""
-    if len(root) < _LARGE:
-        return float(np.linalg.eigvalsh(root @ root.T)[-1])
-    values = np.empty(len(root))
-    _large_eigenvalues_of_square(root, values)
-    return float(values[-1])
-
-
 @python_function
 def _large_eigh(matrix: Floats, values: Floats, vectors: Floats) -> None:
     values[:], vectors[:] = _waiting_for(lambda: np.linalg.eigh(matrix))
-
-
-@python_function
-def _large_eigenvalues_of_square(root: Floats, values: Floats) -> None:
-    values[:] = _waiting_for(lambda: np.linalg.eigvalsh(root @ root.T))
 
 
 def _waiting_for(job: Callable[[], Any]) -> Any:

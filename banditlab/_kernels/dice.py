@@ -14,7 +14,6 @@ from banditlab._compiler.jit import inlined
 _U = np.uint64
 GOLDEN = _U(0x9E3779B97F4A7C15)
 MIXING = ((_U(30), _U(0xBF58476D1CE4E5B9)), (_U(27), _U(0x94D049BB133111EB)))
-ONE = np.float64(1).view(_U)
 
 
 class Dice(NamedTuple):

@@ -1,15 +1,14 @@
-"""Several floats as one value, which LLVM maps onto whatever vector registers the CPU has.
+"""Sixteen floats as one value, which LLVM maps onto whatever vector registers the CPU has.
 
 The rows of a triangular factor are short and uneven, and an auto-vectorised loop spends most of
 such a row in its scalar tail. Rows padded with zeros to whole lanes have no tail.
 
-Lanes are 16 floats. A dozen is 12: three such sums and their inputs fit in sixteen registers.
 Loads and stores check no bounds: use them on contiguous arrays that are padded.
 """
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,25 +20,17 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from banditlab._compiler.jit import inlined, intrinsic
 from banditlab._core.validate import Floats
 
-LANES, DOZEN = 16, 12
+LANES = 16
 _DOUBLE, _I32 = ir.DoubleType(), ir.IntType(32)
+_VECTOR = ir.VectorType(_DOUBLE, LANES)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    """LLVM handles only powers of two well, so the value is a structure of such vectors."""
-
-    def __init__(self, *sizes: int) -> None:
-        self.sizes = sizes
-        super().__init__(f"Lanes{sum(sizes)}")
-
-    def vectors(self) -> list[Any]:
-        return [ir.VectorType(_DOUBLE, size) for size in self.sizes]
+    pass
 
 
-_lanes, _dozen = _LanesType(LANES), _LanesType(8, 4)
-register_model(_LanesType)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.LiteralStructType(kind.vectors()))
-)
+_lanes = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
 @inlined
@@ -61,10 +52,15 @@ def padded_zeros(*shape: int) -> Floats:
     return spare[start : start + size].reshape(shape)
 
 
-def repeat(builder: Any, value: Any, size: int) -> Any:
-    vector = ir.Constant(ir.VectorType(value.type, size), ir.Undefined)
-    first = builder.insert_element(vector, value, _I32(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_I32, size), None))
+def shuffled(builder: Any, left: Any, right: Any, places: Iterable[int]) -> Any:
+    """The entries at these places of two vectors, laid end to end."""
+    order = list(places)
+    return builder.shuffle_vector(left, right, ir.VectorType(_I32, len(order))(order))
+
+
+def repeat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _I32(0))
+    return shuffled(builder, first, first, [0] * LANES)
 
 
 def call(builder: Any, name: str, returns: Any, *values: Any, **options: Any) -> Any:
@@ -73,54 +69,41 @@ def call(builder: Any, name: str, returns: Any, *values: Any, **options: Any) ->
     return builder.call(function, values, **options)
 
 
-def _pieces(builder: Any, kind: Any, value: Any, sizes: tuple[int, ...]) -> list[Any]:
-    """The vectors of lanes, or a number repeated to fill them."""
-    if isinstance(kind, _LanesType):
-        return [builder.extract_value(value, at) for at in range(len(sizes))]
-    return [repeat(builder, value, size) for size in sizes]
+def _as_vectors(builder: Any, values: Any) -> list[Any]:
+    """A number is repeated to fill the lanes."""
+    return [value if value.type == _VECTOR else repeat(builder, value) for value in values]
 
 
-def _places(context: Any, builder: Any, signature: Any, values: Any, kind: Any) -> list[Any]:
-    """The address of each vector, from array[start] on."""
-    data = context.make_array(signature.args[0])(context, builder, values[0]).data
-    start, places = builder.gep(data, [values[1]]), []
-    for vector in kind.vectors():
-        places.append(builder.bitcast(start, vector.as_pointer()))
-        start = builder.gep(start, [_I32(vector.count)])
-    return places
+def _place(context: Any, builder: Any, array: Any, values: Any, vector: Any = _VECTOR) -> Any:
+    """The address of array[start], for values that begin with that array and start."""
+    data = context.make_array(array)(context, builder, values[0]).data
+    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
 
 
 def _is_row(array: Any, dtype: Any = types.float64) -> bool:
     return bool(array.ndim == 1 and array.layout == "C" and array.dtype == dtype)
 
 
-def _loader(kind: _LanesType) -> Callable[..., Any]:
-    def load(typing: Any, array: Any, start: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            places = _places(context, builder, signature, values, kind)
-            return cgutils.pack_struct(builder, [builder.load(place, align=8) for place in places])
-
-        return (kind(array, types.intp), emit) if _is_row(array) else None
-
-    return intrinsic(load)
+@intrinsic
+def zero_lanes(typing: Any) -> Any:
+    return _lanes(), lambda *_: _VECTOR(None)
 
 
-def _zero(kind: _LanesType) -> Callable[..., Any]:
-    return intrinsic(lambda typing: (kind(), lambda context, *_: context.get_constant_null(kind)))
+@intrinsic
+def load(typing: Any, array: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_place(context, builder, array, values), align=8)
 
-
-load, load_dozen = _loader(_lanes), _loader(_dozen)
-zero_lanes, zero_dozen = _zero(_lanes), _zero(_dozen)
+    return (_lanes(array, types.intp), emit) if _is_row(array) else None
 
 
 @intrinsic
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        for at, place in enumerate(_places(context, builder, signature, values, lanes)):
-            builder.store(builder.extract_value(values[2], at), place, align=8)
+        builder.store(values[2], _place(context, builder, array, values), align=8)
         return context.get_dummy_value()
 
-    return (types.none(array, types.intp, lanes), emit) if _is_row(array) else None
+    return (types.none(array, types.intp, _lanes), emit) if _is_row(array) else None
 
 
 @intrinsic
@@ -128,37 +111,44 @@ def load_unpadded(typing: Any, array: Any, start: Any) -> Any:
     """Like `load`, with zeros for the lanes past the array's end."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (place,), (vector,) = _places(context, builder, signature, values, _lanes), _lanes.vectors()
         size = context.make_array(array)(context, builder, values[0]).nitems
-        left = repeat(builder, builder.trunc(builder.sub(size, values[1]), _I32), LANES)
-        inside = builder.icmp_signed("<", ir.Constant(left.type, list(range(LANES))), left)
-        name = f"llvm.masked.load.v{LANES}f64.p0"
-        loaded = call(builder, name, vector, place, _I32(8), inside, vector(None))
-        return cgutils.pack_struct(builder, [loaded])
+        left = repeat(builder, builder.trunc(builder.sub(size, values[1]), _I32))
+        inside = builder.icmp_signed("<", left.type(list(range(LANES))), left)
+        name, place = f"llvm.masked.load.v{LANES}f64.p0", _place(context, builder, array, values)
+        return call(builder, name, _VECTOR, place, _I32(8), inside, _VECTOR(None))
 
     return (_lanes(array, types.intp), emit) if _is_row(array) else None
 
 
 @intrinsic
-def column_dozen(typing: Any, matrix: Any, first: Any, column: Any) -> Any:
-    """matrix[first : first + 12, column], with the last row repeated where there are too few."""
+def load_columns(typing: Any, matrix: Any, first: Any, column: Any) -> Any:
+    """Two neighbouring columns of sixteen rows, with the last row repeated if there are too few.
+
+    Entries are read two at a time, and sorted into columns in the registers.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, word = context.make_array(matrix)(context, builder, values[0]), values[1].type
         count, length = cgutils.unpack_tuple(builder, array.shape)
-        last, vectors, row = builder.sub(count, word(1)), [], values[1]
-        for kind in _dozen.vectors():
-            vectors.append(kind(ir.Undefined))
-            for lane in range(kind.count):
-                inside = builder.select(builder.icmp_signed("<", row, last), row, last)
-                start = builder.gep(array.data, [builder.mul(inside, length)])
-                entry = builder.load(builder.gep(start, [values[2]]))
-                vectors[-1] = builder.insert_element(vectors[-1], entry, _I32(lane))
-                row = builder.add(row, word(1))
-        return cgutils.pack_struct(builder, vectors)
+        last, pair = builder.sub(count, word(1)), ir.VectorType(_DOUBLE, 2).as_pointer()
+
+        def joined(lanes: range) -> Any:
+            if len(lanes) > 1:
+                half = len(lanes) // 2
+                halves = joined(lanes[:half]), joined(lanes[half:])
+                return shuffled(builder, *halves, range(2 * len(lanes)))
+            row = builder.add(values[1], word(lanes[0]))
+            inside = builder.select(builder.icmp_signed("<", row, last), row, last)
+            place = builder.gep(builder.gep(array.data, [builder.mul(inside, length)]), values[2:])
+            return builder.load(builder.bitcast(place, pair), align=8)
+
+        even, odd = joined(range(0, LANES, 2)), joined(range(1, LANES, 2))
+        orders = ([at - at % 2 + side + at % 2 * LANES for at in range(LANES)] for side in (0, 1))
+        columns = [shuffled(builder, even, odd, order) for order in orders]
+        return context.make_tuple(builder, signature.return_type, columns)
 
     is_matrix = matrix.ndim == 2 and matrix.layout == "C" and matrix.dtype == types.float64
-    return (_dozen(matrix, types.intp, types.intp), emit) if is_matrix else None
+    return (types.UniTuple(_lanes, 2)(matrix, types.intp, types.intp), emit) if is_matrix else None
 
 
 @intrinsic
@@ -166,12 +156,10 @@ def where_set(typing: Any, flags: Any, start: Any, lanes: Any, otherwise: Any) -
     """The lanes whose flag, from flags[start] on, is set; and a number in the others."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (place,) = _places(context, builder, signature.replace(args=(flags,)), values, _lanes)
         octets = ir.VectorType(ir.IntType(8), LANES)
-        loaded = builder.load(builder.bitcast(place, octets.as_pointer()), align=1)
+        loaded = builder.load(_place(context, builder, flags, values, octets), align=1)
         is_set = builder.icmp_unsigned("!=", loaded, octets(None))
-        own, rest = builder.extract_value(values[2], 0), repeat(builder, values[3], LANES)
-        return cgutils.pack_struct(builder, [builder.select(is_set, own, rest)])
+        return builder.select(is_set, *_as_vectors(builder, values[2:]))
 
     signature = _lanes(flags, types.intp, _lanes, types.float64)
     return (signature, emit) if _is_row(flags, types.boolean) else None
@@ -179,16 +167,9 @@ def where_set(typing: Any, flags: Any, start: Any, lanes: Any, otherwise: Any) -
 
 def _lane_by_lane(instructions: Callable[..., Any]) -> Callable[..., Any]:
     """An emitter for an operation on lanes, any of whose other arguments may be numbers."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sizes = signature.return_type.sizes
-        given = (
-            _pieces(builder, *pair, sizes) for pair in zip(signature.args, values, strict=True)
-        )
-        results = [instructions(builder, *vectors) for vectors in zip(*given, strict=True)]
-        return cgutils.pack_struct(builder, results)
-
-    return emit
+    return lambda _, builder, signature, values: instructions(
+        builder, *_as_vectors(builder, values)
+    )
 
 
 def _larger(builder: Any, left: Any, right: Any) -> Any:
@@ -212,28 +193,24 @@ def clip_lanes(typing: Any, lanes: Any, limit: Any) -> Any:
 
 def _reduction(name: str, *first: Any, **options: Any) -> Callable[..., Any]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = builder.extract_value(values[0], 0)
         full_name = f"llvm.vector.reduce.{name}.v{LANES}f64"
-        return call(builder, full_name, _DOUBLE, *first, vector, **options)
+        return call(builder, full_name, _DOUBLE, *first, values[0], **options)
 
     return intrinsic(lambda typing, lanes: (types.float64(_lanes), emit))
 
 
 total = _reduction("fadd", _DOUBLE(-0.0), fastmath=("reassoc",))
-largest = _reduction("fmax")
+largest = _reduction("fmax", fastmath=("nnan",))  # for lanes without NaN
 
 
 def _comparison(relation: str) -> Callable[..., Any]:
     """Gives a bit for each lane in which the relation holds, or either side is NaN."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (left,), (right,) = (
-            _pieces(builder, *pair, _lanes.sizes)
-            for pair in zip(signature.args, values, strict=True)
-        )
+    def compare(builder: Any, left: Any, right: Any) -> Any:
         flags = builder.bitcast(builder.fcmp_unordered(relation, left, right), ir.IntType(LANES))
         return builder.zext(flags, ir.IntType(64))
 
+    emit = _lane_by_lane(compare)
     return intrinsic(lambda typing, left, right: (types.int64(left, right), emit))
 
 
@@ -245,7 +222,7 @@ def _define(operation: Any, instruction: str) -> None:
     """`lanes ∘ lanes` and `number ∘ lanes`."""
 
     def result_type(left: Any, right: Any) -> Any:
-        return right if isinstance(right, _LanesType) and left in (right, types.float64) else None
+        return right if right == _lanes and left in (right, types.float64) else None
 
     emit = _lane_by_lane(
         lambda builder, *vectors: getattr(builder, instruction)(*vectors, flags=("contract",))

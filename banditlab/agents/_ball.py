@@ -99,9 +99,9 @@ def _norm(x: Floats) -> float:
 
 
 def _normals(dim: int, dice: Dice) -> Floats:
-    normals = empty(dim + dim % 2)
+    normals = empty(dim)
     fill_normal(normals, dice, 2)
-    return normals[:dim]  # type: ignore[no-any-return]
+    return normals  # type: ignore[no-any-return]
 
 
 def _scaled_to(x: Floats, length: float) -> Floats:

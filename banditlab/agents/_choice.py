@@ -1,7 +1,6 @@
 """From scores or probabilities to an arm."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,18 +10,8 @@ from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.dice import Dice, uniform
-from banditlab._kernels.lanes import (
-    LANES,
-    lanes_reach,
-    larger,
-    larger_lanes,
-    largest,
-    load,
-    total,
-    trailing_zeros,
-    where_set,
-    zero_lanes,
-)
+from banditlab._kernels.lanes import LANES, lanes_reach, trailing_zeros
+from banditlab._kernels.searches import allowed, highest
 
 _SCORERS = "contenders scores interval choose predict width sample"
 _RESCALE = "rescale the arms and rewards, or raise reg"
@@ -30,30 +19,12 @@ _NOT_A_CHANCE = "probabilities must not be negative, and must be 0 for a masked 
 
 
 @inlined
-def _available(scores: Floats, mask: Bools, first: int, otherwise: float) -> Any:
-    """Sixteen scores from the first on, or else the last sixteen."""
-    start = min(first, len(scores) - LANES)
-    return where_set(mask, start, load(scores, start), otherwise)
-
-
-@inlined
 def tie_floor(scores: Floats, mask: Bools) -> float:
     """The least score that ties with the best available one."""
     if scores.ndim != 1 or scores.size != mask.size:
         raise BadAnswer("there must be one score for each arm", _SCORERS)
-    count, best, is_finite = len(scores), -math.inf, True
-    if count < LANES:
-        for arm in range(count):
-            best = larger(scores[arm] if mask[arm] else -math.inf, best)
-            is_finite &= (not mask[arm]) | (scores[arm] < math.inf)
-    else:
-        bests, poison = _available(scores, mask, 0, -math.inf), zero_lanes()
-        for first in range(0, count, LANES):
-            bests = larger_lanes(_available(scores, mask, first, -math.inf), bests)
-            raised = larger_lanes(zero_lanes(), _available(scores, mask, first, 0.0))
-            poison = poison + 0.0 * raised  # NaN, if a score is NaN or +inf
-        best, is_finite = largest(bests), total(poison) == 0.0
-    if not is_finite:
+    best, is_unbounded = highest(scores, mask)
+    if is_unbounded:
         raise BadAnswer("an arm's score is not finite", _SCORERS, _RESCALE)
     if best == -math.inf and count_of(mask):
         raise BadAnswer("every arm that is left has a score of -inf", _SCORERS)
@@ -72,8 +43,8 @@ def pick_best(scores: Floats, mask: Bools, dice: Dice) -> int:
             tied, last = tied + is_tied, max(last, arm * is_tied)  # with no branch to mispredict
     else:
         for first in range(0, len(scores), LANES):
-            reaching = lanes_reach(_available(scores, mask, first, -math.inf), floor)
-            reaching >>= max(first + LANES - len(scores), 0)
+            start = min(first, len(scores) - LANES)
+            reaching = lanes_reach(allowed(scores, mask, start), floor) >> (first - start)
             while reaching:
                 tied, last = tied + 1, first + trailing_zeros(reaching)
                 reaching &= reaching - 1
@@ -140,10 +111,7 @@ def shares_of_best(scores: Floats, mask: Bools) -> Floats:
 
 @kernel
 def largest_available(values: Floats, mask: Bools) -> float:
-    found = -math.inf
-    for arm in range(len(values)):
-        found = max(found, values[arm] if mask[arm] else -math.inf)
-    return found
+    return highest(values, mask)[0]
 
 
 def every_arm(count: int) -> Bools:

@@ -6,40 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.arrays import row_at
-from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats, finite_array, number, one_of, whole
 from banditlab._kernels.dice import Dice
-from banditlab._kernels.lanes import LANES, dot, load, store
 from banditlab._kernels.normals import LARGEST_NORMAL, fill_normal
+from banditlab.envs._products import products
+from banditlab.envs._sphere import draw_on_sphere
 
 KINDS = ("ball", "sphere", "gaussian", "rademacher", "cube")
+# Dropping two coordinates of a point on a sphere leaves one that is uniform in the ball.
+_DROPPED = {"ball": 2, "sphere": 0}
 _SHORTEST = 1e-100  # squares of shorter arms, over λ and t, would vanish
-
-
-@kernel
-def _draw_on_sphere(
-    dice: Dice, first: int, used: int, dim: int, radius: float, work: Floats, out: Floats
-) -> None:
-    """Arms first, first + 1, ...: `used` normals scaled to the radius, of which `dim` are kept.
-
-    They are made a few at a time, in `work`, so that the normals stay in the nearest cache. Whole
-    lanes are stored, so an arm spills into the next, which then overwrites it.
-    """
-    stride, count = used + used % 2, (len(out) - LANES) // dim
-    at_once = (len(work) - LANES) // (stride + 1)
-    scales, normals = work[:at_once], work[at_once:]
-    for done in range(0, count, at_once):
-        some = min(at_once, count - done)
-        fill_normal(normals[: some * stride], dice, (first + done) * stride)
-        for arm in range(some):
-            direction = row_at(normals, arm * stride, used)
-            scales[arm] = dot(direction, direction)
-        for arm in range(some):
-            scales[arm] = radius / math.sqrt(scales[arm])
-        for arm in range(some):
-            for j in range(0, dim, LANES):
-                store(out, (done + arm) * dim + j, scales[arm] * load(normals, arm * stride + j))
 
 
 @dataclass(frozen=True)
@@ -55,7 +31,7 @@ class ArmLaw:
         """Roughly the size of one coordinate."""
         if self.own is not None:
             return math.sqrt(np.square(self.own).mean()) or 1.0
-        if self.norm is None and self.kind not in ("ball", "sphere"):
+        if self.norm is None and self.kind not in _DROPPED:
             return 1.0
         return (self.norm or 1.0) / math.sqrt(self.dim)
 
@@ -65,7 +41,7 @@ class ArmLaw:
             return float(np.linalg.norm(self.own, axis=-1).max())
         if self.kind == "gaussian":
             return None
-        return self.norm or (1.0 if self.kind in ("ball", "sphere") else math.sqrt(self.dim))
+        return self.norm or (1.0 if self.kind in _DROPPED else math.sqrt(self.dim))
 
     @property
     def largest_entry(self) -> float:
@@ -82,17 +58,27 @@ class ArmLaw:
             arms = rng.uniform(-1, 1, shape)
             norms = np.linalg.norm(arms, axis=-1, keepdims=True)
             return np.asarray(arms / np.maximum(norms / (self.norm or np.inf), 1.0))
-        # Dropping two coordinates of a point on a sphere leaves one that is uniform in the ball.
-        used = self.dim + 2 * (self.kind == "ball")
-        stride = used + used % 2
-        if self.kind == "gaussian":
-            normals = np.empty(count * self.n_arms * stride)
-            fill_normal(normals, dice, first * self.n_arms * stride)
-            return self.entry_scale * normals.reshape(count, self.n_arms, stride)[..., :used]
-        arms = np.empty(math.prod(shape) + LANES)
-        work = np.zeros(LANES * max(1, 128 // stride) * (stride + 1) + LANES)
-        _draw_on_sphere(dice, first * self.n_arms, used, self.dim, self.norm or 1.0, work, arms)
-        return arms[:-LANES].reshape(shape)
+        if self.kind in _DROPPED:
+            return self._on_sphere(dice, first, count, np.zeros(self.dim))[0]
+        pairs = (self.n_arms * self.dim + 1) // 2  # in a round
+        normals = np.empty((count, 2 * pairs))
+        fill_normal(normals.ravel(), dice, first * pairs)
+        return (self.entry_scale * normals[:, : self.n_arms * self.dim]).reshape(shape)
+
+    def draw_with_products(
+        self, rng: np.random.Generator, dice: Dice, first: int, count: int, theta: Floats
+    ) -> tuple[Floats, Floats]:
+        """The arms, and ⟨x, θ⟩ as (count, K)."""
+        if self.kind in _DROPPED:
+            return self._on_sphere(dice, first, count, theta)
+        arms = self.draw(rng, dice, first, count)
+        return arms, products(arms, theta[None])
+
+    def _on_sphere(
+        self, dice: Dice, first: int, count: int, theta: Floats
+    ) -> tuple[Floats, Floats]:
+        shape, used = (count, self.n_arms, self.dim), self.dim + _DROPPED[self.kind]
+        return draw_on_sphere(dice, first, shape, used, self.norm or 1.0, theta)
 
 
 def arm_law(arms: Any, n_arms: int | None, dim: int | None, arm_norm: float | None) -> ArmLaw:

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.jit import kernel
 from banditlab._core.formulas import logistic
 from banditlab._core.problem import Layout
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.dice import Dice
-from banditlab._kernels.lanes import LANES, dot, load_unpadded, total, zero_lanes
 from banditlab.envs._arms import ArmLaw
 from banditlab.envs._block import Block
 from banditlab.envs._functions import CalledNoise, NoiseLaw, noise_levels
 from banditlab.envs._paths import Constant, ThetaPath
+from banditlab.envs._products import products
 from banditlab.envs._theta import random_direction
 
 # Each has mean 0 and variance 1.
@@ -26,26 +25,6 @@ NOISES: dict[str, NoiseLaw] = {
     "uniform": lambda rng, count: rng.uniform(-math.sqrt(3), math.sqrt(3), count),
     "student": lambda rng, count: rng.standard_t(3, count) / math.sqrt(3),
 }
-
-
-@kernel
-def _inner_products(arms: Floats, thetas: Floats, out: Floats) -> None:
-    """Unlike BLAS, this rounds a round the same wherever it falls in a block."""
-    for t in range(len(out)):
-        round_arms, theta = arms[min(t, len(arms) - 1)], thetas[min(t, len(thetas) - 1)]
-        if len(theta) > LANES:
-            for arm in range(len(round_arms)):
-                out[t, arm] = dot(round_arms[arm], theta)
-        else:  # the same sum, with θ kept in registers
-            lanes = load_unpadded(theta, 0)
-            for arm in range(len(round_arms)):
-                out[t, arm] = total(zero_lanes() + load_unpadded(round_arms[arm], 0) * lanes)
-
-
-def _apply(arms: Floats, thetas: Floats) -> Floats:
-    out = np.empty((max(len(arms), len(thetas)), arms.shape[1]))
-    _inner_products(arms, thetas, out)
-    return out
 
 
 @dataclass(frozen=True)
@@ -77,22 +56,24 @@ class SyntheticStream:
         if world.misspecification:
             self._ripple = random_direction(make_rng(seed, "ripple"), world.arms.dim)[None]
         self._thetas = np.empty((0, 0))
-        self._fixed = self._draw_arms() if world.fixed_arms else None
-        self.layout = Layout(None if self._fixed is None else self._fixed[1][0])
+        self._fixed = None
+        if world.fixed_arms:
+            self._fixed = self._offered(world.arms.draw(self._arm_rng, self._dice, 0, 1))
+        self.layout = Layout(None if self._fixed is None else self._fixed[0])
         self.floats_per_round = world.arms.n_arms * (1 if world.fixed_arms else world.arms.dim)
         if not isinstance(path, Constant):
             self.floats_per_round += world.arms.dim
 
     def draw(self, count: int) -> Block:
         world = self._world
-        features, arms = self._fixed or self._draw_arms(count)
         self._thetas = self._path.draw(self._drawn, count)
+        arms, means = self._draw_arms(count)
         if world.click_slope is not None:
             halves = np.full((len(self._thetas), 1), 0.5)
             self._thetas = np.hstack([world.click_slope * self._thetas, halves])
-        means = _apply(arms, self._thetas)
+            means = world.click_slope * means + 0.5
         if world.misspecification:
-            phase = math.pi / world.arms.entry_scale * _apply(features, self._ripple)
+            phase = math.pi / world.arms.entry_scale * products(arms, self._ripple)
             means += world.misspecification * np.cos(phase)
         if world.is_logistic:
             means = logistic(means)
@@ -114,12 +95,20 @@ class SyntheticStream:
         is_linear = isinstance(self._path, Constant) and not self._world.misspecification
         return self._thetas[0].copy() if is_linear and not self._world.is_logistic else None
 
-    def _draw_arms(self, count: int = 1) -> tuple[Floats, Floats]:
-        """As drawn, and as offered: with an intercept, for clicks."""
-        features = self._world.arms.draw(self._arm_rng, self._dice, self._drawn, count)
+    def _draw_arms(self, count: int) -> tuple[Floats, Floats]:
+        """As they are offered, and their ⟨x, θ⟩."""
+        law, place = self._world.arms, (self._arm_rng, self._dice, self._drawn, count)
+        if self._fixed is None and isinstance(self._path, Constant):
+            features, linear = law.draw_with_products(*place, self._path.theta)
+            return self._offered(features), linear
+        arms = self._offered(law.draw(*place)) if self._fixed is None else self._fixed
+        return arms, products(arms, self._thetas)
+
+    def _offered(self, features: Floats) -> Floats:
+        """With an intercept, for clicks."""
         if self._world.click_slope is None:
-            return features, features
-        return features, np.concatenate([features, np.ones((*features.shape[:2], 1))], axis=2)
+            return features
+        return np.concatenate([features, np.ones((*features.shape[:2], 1))], axis=2)
 
     def _draw_noise(self, count: int, *, clicks: bool) -> Floats:
         if self._own_noise:

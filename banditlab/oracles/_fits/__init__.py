@@ -12,12 +12,12 @@ from banditlab.oracles._fits.bordered import Bordered
 from banditlab.oracles._fits.discount import Discounted
 from banditlab.oracles._fits.fixed_arms import OnFixedArms
 from banditlab.oracles._fits.growing import GrowingDiscounted, GrowingInBall, GrowingOnFixedArms
-from banditlab.oracles._fits.least_squares import LeastSquares
+from banditlab.oracles._fits.short_list import ShortListed
 from banditlab.oracles._fits.skipping import Skipping
 from banditlab.oracles._fits.span import InSpan
 from banditlab.oracles._fits.unregularised import Unregularised
 
-_WORTH_SKIPPING = 24  # below this dimension, a width costs about as much as its ceiling
+_WORTH_LISTING = 64  # fewer fixed arms are all followed as fast
 _WORTH_BORDERING = 64  # below this, one dense factor is the faster
 
 
@@ -33,12 +33,13 @@ def new_fit(
         return Discounted(dim, reg, discount)
     if max_norm is not None:
         return InBall(dim, reg, max_norm)
+    if arms is not None and in_blocks:
+        return InBlocks(arms, reg)
     if arms is not None:
-        return InBlocks(arms, reg) if in_blocks else OnFixedArms(arms, reg)
+        return (ShortListed if len(arms) >= _WORTH_LISTING else OnFixedArms)(arms, reg)
     if bordered and dim >= _WORTH_BORDERING:
         return Bordered(dim, *bordered, reg)
-    kind = Skipping if dim >= _WORTH_SKIPPING else LeastSquares
-    return kind(dim, reg, by_dozens=layout is not None)
+    return Skipping(dim, reg, by_tiles=layout is not None)
 
 
 def _growing_fit(arms: Floats, reg: float, discount: float, max_norm: float | None) -> Any:

@@ -76,7 +76,7 @@ def _extend(basis: Floats, size: int, direction: Floats, discarded: Floats) -> f
 @compiled
 class InBall(LeastSquares):
     def __init__(self, dim: int, reg: float, radius: float) -> None:
-        super().__init__(dim, reg, by_dozens=False)
+        super().__init__(dim, reg, by_tiles=False)
         self.radius, self.constrained = float(radius), padded_zeros(dim)
         # Orthonormal rows, the first along θ̂; and others that span their images under the root.
         self.right, self.left = padded_zeros(2, dim + 1, dim)

@@ -10,15 +10,12 @@ from banditlab._compiler.arrays import entry
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Floats, fits_in_memory
 from banditlab._kernels.lanes import (
-    DOZEN,
     LANES,
-    column_dozen,
     load,
-    load_dozen,
+    load_columns,
     padded_zeros,
     store,
     total,
-    zero_dozen,
     zero_lanes,
 )
 
@@ -33,7 +30,7 @@ def new_factors(count: int, dim: int, variance: float) -> tuple[Floats, Floats]:
 
 
 def tile_length(dim: int) -> int:
-    return DOZEN * (2 * dim + 2)
+    return LANES * dim
 
 
 @inlined
@@ -155,6 +152,18 @@ def write_evidence(
         rows[dim + j, first + j], rows[dim + j, -1] = 1.0, -reg
 
 
+@inlined
+def transpose(arms: Floats, first: int, tile: Floats) -> None:
+    """Sixteen arms from the first on, column by column, so that lanes run across arms."""
+    count, dim = arms.shape
+    for i in range(0, dim - 1, 2):
+        left, right = load_columns(arms, first, i)
+        store(tile, LANES * i, left)
+        store(tile, LANES * (i + 1), right)
+    for lane in range(LANES * (dim % 2)):
+        tile[LANES * (dim - 1) + lane] = entry(arms, min(first + lane + 1, count) * dim - 1)
+
+
 @kernel
 def measure(
     factor: Floats,
@@ -165,27 +174,20 @@ def measure(
     means: Floats,
     leverages: Floats,
 ) -> None:
-    """Every arm's x·θ and xᵀG⁻¹x, a dozen arms at a time. Both results need a spare dozen places.
-
-    The tile holds those arms column by column, so that lanes run across arms, and then their Mx.
-    """
+    """Every arm's x·θ and xᵀG⁻¹x, into padded rows, reading the factor once for sixteen arms."""
     (count, dim), stride = arms.shape, factor.shape[1]
-    for first in range(0, count, DOZEN):
-        mean, leverage = zero_dozen(), zero_dozen()
+    for first in range(0, count, LANES):
+        transpose(arms, first, tile)
+        mean, leverage = zero_lanes(), zero_lanes()
         for i in range(dim):
-            column = column_dozen(arms, first, i)
-            store(tile, DOZEN * i, column)
-            mean = mean + theta[i] * column
+            mean = mean + entry(theta, i) * load(tile, LANES * i)
         for j in range(0, dim, 3):
-            a, b, c = zero_dozen(), zero_dozen(), zero_dozen()
+            a, b, c = zero_lanes(), zero_lanes(), zero_lanes()
             for i in range(min(j + 3, dim)):
-                column = load_dozen(tile, DOZEN * i)
+                column = load(tile, LANES * i)
                 a = a + entry(factor, j * stride + i) * column
                 b = b + entry(factor, (j + 1) * stride + i) * column
                 c = c + entry(factor, (j + 2) * stride + i) * column
-            store(tile, DOZEN * (dim + j), a)
-            store(tile, DOZEN * (dim + j + 1), b)
-            store(tile, DOZEN * (dim + j + 2), c)
             leverage = leverage + entry(variances, j) * a * a + entry(variances, j + 1) * b * b
             leverage = leverage + entry(variances, j + 2) * c * c
         store(means, first, mean)

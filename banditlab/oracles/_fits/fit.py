@@ -5,6 +5,7 @@ from typing import Any
 
 from banditlab._compiler.arrays import address, empty, item
 from banditlab._compiler.jit import inlined, kernel
+from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.lanes import dot
 
@@ -91,6 +92,12 @@ def upper_end(mean: float, leverage: float, radius: float, looks_ahead: bool) ->
     if looks_ahead:
         return mean / (1.0 + leverage) + radius * math.sqrt(squared_width_ahead(leverage))
     return mean + radius * math.sqrt(leverage)
+
+
+@inlined
+def bar_for(best: float) -> float:
+    """Nothing below this ties with the best, however it is rounded."""
+    return best - 2 * TIE * abs(best)
 
 
 @kernel

@@ -9,7 +9,6 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.lanes import (
-    DOZEN,
     LANES,
     copy_padded,
     dot,
@@ -26,7 +25,7 @@ from banditlab.oracles._fits.least_squares import LeastSquares
 
 # Subtracting loses digits, so m and w are taken from the factor again after so many steps,
 # or once any w has fallen to this share. That keeps their error a hundred times below a tie.
-_MOST_STEPS, _LEAST_SHARE = 1024, 0.01
+MOST_STEPS, LEAST_SHARE = 1024, 0.01
 
 
 @inlined
@@ -38,26 +37,43 @@ def _products(columns: Floats, arm: int, vector: Floats) -> Any:
     return sums
 
 
+@inlined
+def move(
+    tracked: Floats, columns: Floats, count: int, gain: Floats, step: tuple[float, float]
+) -> bool:
+    """One step of the rows of m, w and w's floor. Says whether any w has fallen below its floor."""
+    means, leverages, floors = tracked[0], tracked[1], tracked[2]
+    (scale, error), are_sound = step, 2**LANES - 1
+    for arm in range(0, count, LANES):
+        along = _products(columns, arm, gain)
+        leverage = load(leverages, arm) - scale * along * along
+        are_sound &= lanes_reach(leverage, load(floors, arm))
+        store(means, arm, load(means, arm) + scale * error * along)
+        store(leverages, arm, leverage)
+    return are_sound != 2**LANES - 1
+
+
 @compiled
 class OnFixedArms(LeastSquares):
     def __init__(self, arms: Floats, reg: float) -> None:
         count, dim = arms.shape
-        super().__init__(dim, reg, by_dozens=True)
+        super().__init__(dim, reg, by_tiles=True)
         self.arms, self.arm_norms = arms, np.sqrt(np.einsum("kd,kd->k", arms, arms))
         self.largest_square = self.arm_norms.max() ** 2
         groups = np.zeros((padded(count), dim))
         groups[:count] = arms
         self.columns = padded_zeros(groups.size)  # each 16 arms, column by column
         self.columns[:] = groups.reshape(-1, LANES, dim).mT.ravel()
-        self.arm_means, self.arm_leverages, self.floors = padded_zeros(3, count + DOZEN)
+        self.tracked = padded_zeros(3, count)
+        self.arm_means, self.arm_leverages, self.floors = self.tracked
         self.owed_gain, self.owed_scale, self.owed_error = padded_zeros(dim), 0.0, 0.0
-        self.steps, self.unasked = _MOST_STEPS, 0
+        self.steps, self.unasked = MOST_STEPS, 0
 
     def absorb(self, x: Floats, y: float, weight: float) -> float:
         """The step is owed until someone asks. After d of them, starting afresh costs no more."""
         self.unasked += 1
         if self.unasked > self.dim:
-            self.steps = _MOST_STEPS
+            self.steps = MOST_STEPS
         elif self.owed_scale > 0.0:
             self.step()
         mean = LeastSquares.absorb(self, x, y, weight)
@@ -66,31 +82,24 @@ class OnFixedArms(LeastSquares):
         return mean
 
     def loosen(self) -> None:
-        self.steps = _MOST_STEPS
+        self.steps = MOST_STEPS
 
     @kernel
     def step(self) -> None:
-        columns, gain = self.columns, self.owed_gain[: self.dim]
-        means, leverages, floors = self.arm_means, self.arm_leverages, self.floors
-        scale, error, is_worn = self.owed_scale, self.owed_error, 0
-        for arm in range(0, len(self.arms), LANES):
-            along = _products(columns, arm, gain)
-            leverage = load(leverages, arm) - scale * along * along
-            is_worn |= lanes_reach(leverage, load(floors, arm)) != 2**LANES - 1
-            store(means, arm, load(means, arm) + scale * error * along)
-            store(leverages, arm, leverage)
-        self.steps = _MOST_STEPS if is_worn else self.steps + 1
+        gain, step = self.owed_gain[: self.dim], (self.owed_scale, self.owed_error)
+        is_worn = move(self.tracked, self.columns, len(self.arms), gain, step)
+        self.steps = MOST_STEPS if is_worn else self.steps + 1
         self.owed_scale = 0.0
 
     @kernel
     def catch_up(self) -> None:
-        if self.owed_scale > 0.0 and self.steps < _MOST_STEPS:
+        if self.owed_scale > 0.0 and self.steps < MOST_STEPS:
             self.step()
-        if self.steps >= _MOST_STEPS:
+        if self.steps >= MOST_STEPS:
             arms, means, leverages = uncounted(self.arms), self.arm_means, self.arm_leverages
             measure(self.factor, self.variances, self.estimate, arms, self.tile, means, leverages)
             for arm in range(len(self.arms)):
-                self.floors[arm] = _LEAST_SHARE * leverages[arm]
+                self.floors[arm] = LEAST_SHARE * leverages[arm]
             self.steps, self.owed_scale = 0, 0.0
         self.unasked = 0
 

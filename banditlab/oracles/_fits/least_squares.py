@@ -7,7 +7,7 @@ from banditlab._compiler.arrays import empty
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Bools, Floats
-from banditlab._kernels.lanes import DOZEN, add_scaled, copy_padded, dot, padded_zeros
+from banditlab._kernels.lanes import add_scaled, copy_padded, dot, padded, padded_zeros
 from banditlab.oracles._fits.factor import (
     combine_rows,
     measure,
@@ -26,10 +26,10 @@ from banditlab.oracles._fits.vectors import zero_matrix
 
 @compiled
 class LeastSquares(Fit):
-    """`by_dozens` takes many arms' leverages together, which rounds them a little differently."""
+    """`by_tiles` takes many arms' leverages together, which rounds them a little differently."""
 
-    def __init__(self, dim: int, reg: float, *, by_dozens: bool = False) -> None:
-        self.dim, self.reg, self.by_dozens = dim, reg, by_dozens
+    def __init__(self, dim: int, reg: float, *, by_tiles: bool = False) -> None:
+        self.dim, self.reg, self.by_tiles = dim, reg, by_tiles
         (self.factor,), (self.variances,) = new_factors(1, dim, 1 / reg if reg else 0.0)
         self.estimate, self.latest_x, self.projection, self.weights, self.gain = padded_zeros(
             5, dim
@@ -93,18 +93,18 @@ class LeastSquares(Fit):
 
     def measured(self, arms: Floats) -> tuple[Floats, Floats]:
         count = len(arms)
-        both = empty(2 * (count + DOZEN))
-        means, leverages = both[: count + DOZEN], both[count + DOZEN :]
+        both = empty(2 * padded(count))
+        means, leverages = both[: padded(count)], both[padded(count) :]
         measure(self.factor, self.variances, self.estimate, arms, self.tile, means, leverages)
         return means[:count], leverages[:count]
 
     def leverages(self, arms: Floats) -> Floats:
-        if self.by_dozens and len(arms) > 2:
+        if self.by_tiles and len(arms) > 2:
             return self.measured(arms)[1]
         return Fit.leverages(self, arms)
 
     def moments(self, arms: Floats) -> tuple[Floats, Floats]:
-        return self.measured(arms) if self.by_dozens else Fit.moments(self, arms)
+        return self.measured(arms) if self.by_tiles else Fit.moments(self, arms)
 
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
         upper, leverages = self.measured(arms)

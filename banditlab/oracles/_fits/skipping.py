@@ -3,79 +3,105 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from banditlab._compiler.arrays import empty, item
-from banditlab._compiler.background import largest_eigenvalue_of_square
 from banditlab._compiler.classes import compiled
-from banditlab._core.formulas import TIE
+from banditlab._compiler.jit import inlined
 from banditlab._core.validate import Bools, Floats
-from banditlab._kernels.lanes import DOZEN, dot
-from banditlab.oracles._fits.fit import upper_end
+from banditlab._kernels.lanes import LANES, larger, padded
+from banditlab._kernels.rows import products_and_squares
+from banditlab._kernels.searches import highest, next_reaching
+from banditlab.oracles._fits.fit import bar_for, upper_end
 from banditlab.oracles._fits.least_squares import LeastSquares
+from banditlab.oracles._fits.spectrum import bound_on_variance
 
-_COST_OF_A_DOZEN = 3.0  # in widths taken one at a time
+_COST_OF_A_TILE = 5.0  # in widths taken one at a time
+_MOST_CREDIT, _RETRY = 8.0, 0.05  # in rounds of taking every width
 
 
 @compiled
 class Skipping(LeastSquares):
-    """G only grows, so an old eigenvalue of G⁻¹ still gives w ≤ ‖x‖²·`largest_variance`."""
+    """G only grows, so an old bound on G⁻¹'s eigenvalues gives w ≤ ‖x‖²·`largest_variance`.
 
-    def __init__(self, dim: int, reg: float, *, by_dozens: bool) -> None:
-        super().__init__(dim, reg, by_dozens=by_dozens)
-        self.largest_variance = 1 / reg
-        self.rounds, self.tighten_at = 0, 16 * dim
-        self.usual_contenders = 1e6
+    Its `credit` is the work that skipping has saved of late. Without any, it takes every width.
+    """
+
+    def __init__(self, dim: int, reg: float, *, by_tiles: bool) -> None:
+        super().__init__(dim, reg, by_tiles=by_tiles)
+        self.largest_variance, self.credit = 1 / reg, 0.0
+        self.rounds, self.tighten_at = 0, 8 * dim
 
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
         self.rounds += 1
         if self.rounds >= self.tighten_at:
             self.tighten()
-        count = len(arms)
-        means, upper = self.means(arms), empty(count)
-        favourite, highest = 0, -math.inf
-        for arm in range(count):
-            limit = dot(arms[arm], arms[arm]) * self.largest_variance * (1 + 1e-6)
-            centre = max(means[arm], upper_end(means[arm], limit, 0.0, looks_ahead))
-            upper[arm] = centre + max(item(radius, arm), 0.0) * math.sqrt(limit)
-            if mask[arm] and upper[arm] > highest:
-                favourite, highest = arm, upper[arm]
-        is_crowded = self.usual_contenders > _COST_OF_A_DOZEN * ((count + DOZEN - 1) // DOZEN)
-        leverages = self.measured(arms)[1] if is_crowded else means
-        leader, highest, contenders = favourite, -math.inf, 0
-        for step in range(count):
-            arm = favourite if step == 0 else 0 if step == favourite else step
-            if mask[arm] and not upper[arm] < highest - 2 * TIE * abs(highest):
-                leverage = leverages[arm] if is_crowded else self.leverage(arms[arm])
-                upper[arm] = upper_end(means[arm], leverage, item(radius, arm), looks_ahead)
-                if upper[arm] > highest:
-                    leader, highest = arm, upper[arm]
-                contenders += 1
-        if is_crowded and count <= DOZEN:
-            self.remember(leader, leverages[leader])
-        self.usual_contenders = 0.9 * min(self.usual_contenders, count) + 0.1 * contenders
+        if self.credit < 0.0:
+            self.credit += _RETRY
+            return LeastSquares.upper(self, arms, radius, mask, looks_ahead)
+        room = padded(len(arms))
+        both = empty(2 * room)
+        upper, means = both[: len(arms)], both[room:]
+        products_and_squares(arms, self.estimate, means, upper)
+        self.fill_ceilings(upper, means, radius, looks_ahead)
+        widths = self.settle(arms, upper, means, radius, mask, looks_ahead)
+        self.credit = min(
+            self.credit + 1.0 - widths * LANES / (_COST_OF_A_TILE * room), _MOST_CREDIT
+        )
         return upper  # type: ignore[no-any-return]
+
+    @inlined
+    def fill_ceilings(self, squares: Floats, means: Floats, radius: Any, looks_ahead: bool) -> None:
+        """In the squares' place. Forward's m/(1 + w) is at most m·(1 − w), or m, or 0."""
+        variance = self.largest_variance * (1 + 1e-6)
+        for arm in range(len(squares)):
+            centre, limit = means[arm], squares[arm] * variance
+            if looks_ahead and centre < 0.0:
+                centre *= larger(1.0 - limit, 0.0)
+            squares[arm] = centre + larger(0.0, item(radius, arm)) * math.sqrt(limit)
+
+    @inlined
+    def settle(
+        self,
+        arms: Floats,
+        upper: Floats,
+        means: Floats,
+        radius: Any,
+        mask: Bools,
+        looks_ahead: bool,
+    ) -> int:
+        """Takes the width of the arm with the highest ceiling, and then of those that may still
+        win. Returns how many that was."""
+        count, top = len(arms), highest(upper, mask)[0]
+        favourite = next_reaching(upper, 0, count, top)
+        while favourite < count and not mask[favourite]:
+            favourite = next_reaching(upper, favourite + 1, count, top)
+        arm, start, best, widths = favourite, 0, -math.inf, 0
+        while arm < count:
+            if mask[arm] and (arm != favourite or widths == 0):
+                leverage = self.leverage(arms[arm])
+                upper[arm] = upper_end(means[arm], leverage, item(radius, arm), looks_ahead)
+                best, widths = larger(upper[arm], best), widths + 1
+            arm = next_reaching(upper, start, count, bar_for(best))
+            start = arm + 1
+        return widths
+
+    def norms(self, arms: Floats) -> Floats:
+        room = padded(len(arms))
+        both = empty(2 * room)
+        products_and_squares(arms, self.estimate, both[room:], both)
+        for arm in range(len(arms)):
+            both[arm] = math.sqrt(both[arm])
+        return both[: len(arms)]  # type: ignore[no-any-return]
 
     def loosen(self) -> None:
         self.largest_variance = 1.0 / self.reg
 
     def restart_with(self, regs: Floats) -> None:
-        """The prior's eigenvalue serves until it is worth finding the true one."""
+        """The prior's eigenvalue serves until it is worth finding a better bound."""
         LeastSquares.restart_with(self, regs)
-        self.largest_variance, self.tighten_at = 1.0 / regs.min(), 16 * self.dim
-
-    def remember(self, arm: int, leverage: float) -> None:
-        """Keep the Mx of an arm that was just measured, since it is likely to be played."""
-        for i in range(self.dim):
-            self.latest_x[i] = self.tile[DOZEN * i + arm]
-            self.projection[i] = self.tile[DOZEN * (self.dim + i) + arm]
-        self.is_projected, self.latest_leverage = True, leverage
+        self.largest_variance, self.tighten_at = 1.0 / regs.min(), 8 * self.dim
 
     def tighten(self) -> None:
         """It costs O(d³), so it is done ever more seldom."""
-        root = np.empty((self.dim, self.dim))
-        for j in range(self.dim):
-            for i in range(self.dim):
-                root[j, i] = math.sqrt(self.variances[j]) * self.factor[j, i]
-        self.largest_variance = largest_eigenvalue_of_square(root)
-        self.tighten_at = self.rounds * 5 // 4 + 8 * self.dim
+        found = bound_on_variance(self.factor, self.variances, self.dim)
+        self.largest_variance = min(self.largest_variance, found)
+        self.tighten_at = self.rounds * 5 // 4 + 4 * self.dim
