@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 from numba.core import (
-    analysis,
     compiler,
     compiler_machinery,
     ir,
-    lowering,
     typed_passes,
     types,
     untyped_passes,
@@ -19,6 +17,7 @@ from numba.core import (
 from banditlab._compiler import differences, fields, integers, interrupts, overlaps, places, unbound
 from banditlab._compiler.routines import Routine
 from banditlab._compiler.shapes import Instance
+from banditlab._compiler.thrift import ThriftyLower
 
 compiling: ContextVar[Routine] = ContextVar("compiling")
 
@@ -87,7 +86,7 @@ class _Code(typed_passes.NativeLowering):  # type: ignore[misc]
         return _UsersLower if compiling.get().is_users else _Lower
 
 
-class _Lower(lowering.Lower):  # type: ignore[misc]
+class _Lower(ThriftyLower):
     """Loops that may take long listen for Ctrl-C."""
 
     def pre_block(self, block: Any) -> None:
@@ -97,8 +96,7 @@ class _Lower(lowering.Lower):  # type: ignore[misc]
 
     @functools.cached_property
     def _listening(self) -> list[int]:
-        loops = list(analysis.compute_cfg_from_blocks(self.blocks).loops().values())
-        return [loop.header for loop in loops if self._may_take_long(loop, loops)]
+        return [loop.header for loop in self.loops if self._may_take_long(loop, self.loops)]
 
     def _may_take_long(self, loop: Any, loops: list[Any]) -> bool:
         """An outermost loop that is three deep, or that calls what may hold further ones."""

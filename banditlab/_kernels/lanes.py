@@ -130,17 +130,17 @@ def load_columns(typing: Any, matrix: Any, first: Any, column: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, word = context.make_array(matrix)(context, builder, values[0]), values[1].type
         count, length = cgutils.unpack_tuple(builder, array.shape)
-        last, pair = builder.sub(count, word(1)), ir.VectorType(_DOUBLE, 2).as_pointer()
+        last, start = (builder.mul(row, length) for row in (builder.sub(count, word(1)), values[1]))
+        data, pair = builder.gep(array.data, values[2:]), ir.VectorType(_DOUBLE, 2).as_pointer()
 
         def joined(lanes: range) -> Any:
             if len(lanes) > 1:
                 half = len(lanes) // 2
                 halves = joined(lanes[:half]), joined(lanes[half:])
                 return shuffled(builder, *halves, range(2 * len(lanes)))
-            row = builder.add(values[1], word(lanes[0]))
+            row = builder.add(start, builder.mul(length, word(lanes[0])))
             inside = builder.select(builder.icmp_signed("<", row, last), row, last)
-            place = builder.gep(builder.gep(array.data, [builder.mul(inside, length)]), values[2:])
-            return builder.load(builder.bitcast(place, pair), align=8)
+            return builder.load(builder.bitcast(builder.gep(data, [inside]), pair), align=8)
 
         even, odd = joined(range(0, LANES, 2)), joined(range(1, LANES, 2))
         orders = ([at - at % 2 + side + at % 2 * LANES for at in range(LANES)] for side in (0, 1))
@@ -149,6 +149,19 @@ def load_columns(typing: Any, matrix: Any, first: Any, column: Any) -> Any:
 
     is_matrix = matrix.ndim == 2 and matrix.layout == "C" and matrix.dtype == types.float64
     return (types.UniTuple(_lanes, 2)(matrix, types.intp, types.intp), emit) if is_matrix else None
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, start: Any) -> Any:
+    """Have sixteen floats brought into the cache. They may lie past the array's end."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        place = _place(context, builder, array, values, ir.IntType(8))
+        for line in (place, builder.gep(place, [_I32(64)])):
+            call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _I32(0), _I32(3), _I32(1))
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
 
 
 @intrinsic

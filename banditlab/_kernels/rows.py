@@ -8,11 +8,13 @@ from banditlab._kernels.lanes import (
     load,
     load_columns,
     load_unpadded,
+    prefetch,
     store,
     total,
     zero_lanes,
 )
 
+_AHEAD = 512
 _SHORT = 24  # up to this length, adding up a row's lanes costs more than running them across rows
 
 
@@ -26,7 +28,9 @@ def products_and_squares(rows: Floats, vector: Floats, products: Floats, squares
             x = row_at(rows, row * length, length)
             part = load_unpadded(x, last)
             product, square = part * load(vector, last), part * part
+            prefetch(x, last + _AHEAD)
             for j in range(0, last, LANES):
+                prefetch(x, j + _AHEAD)
                 part = load(x, j)
                 product, square = product + part * load(vector, j), square + part * part
             products[row], squares[row] = total(product), total(square)
@@ -34,6 +38,8 @@ def products_and_squares(rows: Floats, vector: Floats, products: Floats, squares
     for first in range(0, count, LANES):
         product, square = zero_lanes(), zero_lanes()
         for j in range(0, length - 1, 2):
+            prefetch(rows, first * length + j * LANES + _AHEAD)
+            prefetch(rows, first * length + (j + 1) * LANES + _AHEAD)
             left, right = load_columns(rows, first, j)
             product = product + entry(vector, j) * left + entry(vector, j + 1) * right
             square = square + left * left + right * right

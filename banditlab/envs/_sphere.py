@@ -8,7 +8,7 @@ from banditlab._compiler.arrays import row_at
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
 from banditlab._kernels.dice import Dice
-from banditlab._kernels.lanes import LANES, load, padded, store
+from banditlab._kernels.lanes import LANES, load, padded, prefetch, store
 from banditlab._kernels.normals import fill_normal
 from banditlab._kernels.rows import products_and_squares
 
@@ -59,6 +59,6 @@ def _draw(
             own[arm] = scales[arm] * products[arm]
         for arm in range(some):
             start, scale = (done + arm) * dim, scales[arm]
-            store(arms, start, scale * load(drawn, arm * stride))
-            for j in range(LANES, dim, LANES):
+            for j in range(0, dim, LANES):
+                prefetch(arms, start + j + at_once * dim)
                 store(arms, start + j, scale * load(drawn, arm * stride + j))
