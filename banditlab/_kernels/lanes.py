@@ -165,16 +165,16 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
-def where_set(typing: Any, flags: Any, start: Any, lanes: Any, otherwise: Any) -> Any:
-    """The lanes whose flag, from flags[start] on, is set; and a number in the others."""
+def where_set(typing: Any, flags: Any, start: Any, lanes: Any, others: Any) -> Any:
+    """The lanes whose flag, from flags[start] on, is set; and else the others."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         octets = ir.VectorType(ir.IntType(8), LANES)
         loaded = builder.load(_place(context, builder, flags, values, octets), align=1)
         is_set = builder.icmp_unsigned("!=", loaded, octets(None))
-        return builder.select(is_set, *_as_vectors(builder, values[2:]))
+        return builder.select(is_set, *values[2:])
 
-    signature = _lanes(flags, types.intp, _lanes, types.float64)
+    signature = _lanes(flags, types.intp, _lanes, _lanes)
     return (signature, emit) if _is_row(flags, types.boolean) else None
 
 
@@ -214,6 +214,33 @@ def _reduction(name: str, *first: Any, **options: Any) -> Callable[..., Any]:
 
 total = _reduction("fadd", _DOUBLE(-0.0), fastmath=("reassoc",))
 largest = _reduction("fmax", fastmath=("nnan",))  # for lanes without NaN
+
+
+@intrinsic
+def store_totals(typing: Any, array: Any, start: Any, four: Any) -> Any:
+    """The totals of four lanes, side by side. They share their shuffles."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def added(left: Any, right: Any, run: int) -> Any:
+            """Neighbouring runs of entries, from the two vectors by turns."""
+            size = left.type.count
+            starts = [at + side for at in range(0, size, 2 * run) for side in (0, size)]
+            firsts = [start + at for start in starts for at in range(run)]
+            halves = (shuffled(builder, left, right, [at + by for at in firsts]) for by in (0, run))
+            return builder.fadd(*halves)
+
+        def folded(vector: Any) -> Any:
+            half = vector.type.count // 2
+            halves = (shuffled(builder, vector, vector, range(at, at + half)) for at in (0, half))
+            return builder.fadd(*halves)
+
+        a, b, c, d = map(folded, cgutils.unpack_tuple(builder, values[2]))
+        totals = folded(added(added(a, b, 1), added(c, d, 1), 2))
+        builder.store(totals, _place(context, builder, array, values, totals.type), align=8)
+        return context.get_dummy_value()
+
+    signature = types.none(array, types.intp, types.UniTuple(_lanes, 4))
+    return (signature, emit) if _is_row(array) else None
 
 
 def _comparison(relation: str) -> Callable[..., Any]:

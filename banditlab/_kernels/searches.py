@@ -1,7 +1,6 @@
 """Searches along a row of values."""
 
 import math
-from typing import Any
 
 from banditlab._compiler.jit import inlined
 from banditlab._core.validate import Bools, Floats
@@ -12,6 +11,7 @@ from banditlab._kernels.lanes import (
     larger_lanes,
     largest,
     load,
+    load_unpadded,
     trailing_zeros,
     where_set,
     zero_lanes,
@@ -19,39 +19,37 @@ from banditlab._kernels.lanes import (
 
 
 @inlined
-def allowed(values: Floats, mask: Bools, first: int) -> Any:
-    """Sixteen values, with −∞ for those that are masked."""
-    return where_set(mask, first, load(values, first), -math.inf)
-
-
-@inlined
-def highest(values: Floats, mask: Bools) -> tuple[float, bool]:
-    """It is −∞ if there are none, and passes over NaN. Also says whether any is NaN or +∞."""
-    count, best, unbounded = len(values), -math.inf, 0
+def highest(values: Floats, mask: Bools) -> float:
+    """Of those that the mask allows, passing over NaN. It is −∞ if there are none."""
+    count, best = len(values), -math.inf
     if count < LANES:
         for at in range(count):
-            value = values[at] if mask[at] else -math.inf
-            best, unbounded = larger(value, best), unbounded | (not value < math.inf)
-    else:
-        lanes = allowed(values, mask, count - LANES)  # which may overlap the others
-        bests, unbounded = larger_lanes(lanes, best + zero_lanes()), lanes_reach(lanes, math.inf)
-        for first in range(0, count - LANES, LANES):
-            lanes = allowed(values, mask, first)
-            bests, unbounded = larger_lanes(lanes, bests), unbounded | lanes_reach(lanes, math.inf)
-        best = largest(bests)
-    return best, unbounded != 0
+            best = larger(values[at] if mask[at] else -math.inf, best)
+        return best
+    bests, last = best + zero_lanes(), count - LANES  # the last sixteen may overlap the others
+    for first in range(0, last, LANES):
+        bests = where_set(mask, first, larger_lanes(load(values, first), bests), bests)
+    best = largest(where_set(mask, last, larger_lanes(load(values, last), bests), bests))
+    return best
 
 
 @inlined
-def next_reaching(values: Floats, start: int, count: int, bar: float) -> int:
-    """In a padded row of so many, the first from `start` on that is not below the bar; or `count`."""
-    first = start - start % LANES
-    found = (
-        lanes_reach(load(values, first), bar) >> (start - first) << (start - first)
-        if start < count
-        else 0
-    )
-    while not found and first + LANES < count:
-        first += LANES
-        found = lanes_reach(load(values, first), bar)
-    return min(first + trailing_zeros(found), count) if found else count
+def next_reaching(values: Floats, start: int, bar: float) -> int:
+    """The first place from `start` on whose value is NaN or at least the bar; or else the length."""
+    count = len(values)
+    while start < count - LANES:
+        found = lanes_reach(load(values, start), bar)
+        if found:
+            return start + trailing_zeros(found)
+        start += LANES
+    found = lanes_reach(load_unpadded(values, start), bar) | 1 << LANES
+    return min(start + trailing_zeros(found), count)
+
+
+@inlined
+def next_allowed(values: Floats, mask: Bools, start: int, bar: float) -> int:
+    """The same, among those that the mask allows."""
+    at = next_reaching(values, start, bar)
+    while at < len(values) and not mask[at]:
+        at = next_reaching(values, at + 1, bar)
+    return at

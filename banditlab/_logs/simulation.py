@@ -13,6 +13,7 @@ from banditlab._core.problem import laid_out
 from banditlab._core.records import Rules
 from banditlab._core.signals import Board, with_board
 from banditlab._core.validate import Bools, Floats, fits_in_memory
+from banditlab._kernels.choice import likeliest
 from banditlab._logs.frozen import own_probabilities
 from banditlab._logs.passes import rehearse_on
 from banditlab._logs.rows import LoggedRows
@@ -21,7 +22,6 @@ from banditlab._play.logbook import LONGEST_OPEN_EPISODE
 from banditlab._play.loop import ArmLoop
 from banditlab._play.pace import Pace
 from banditlab._play.source import Arena, Source
-from banditlab.agents._choice import likeliest
 from banditlab.agents._plain_policy import playable, start_policy
 from banditlab.envs._block import Block
 from banditlab.envs._stack import settings_of

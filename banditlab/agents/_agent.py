@@ -15,11 +15,17 @@ from banditlab._core.problem import Problem
 from banditlab._core.seeding import make_rng
 from banditlab._core.signals import board_of
 from banditlab._core.validate import Bools, Floats, Ints
+from banditlab._kernels.choice import pick_best, shares_of_best
 from banditlab._kernels.dice import Dice
 from banditlab.agents._ball import best_in_ball, direction_of
-from banditlab.agents._choice import pick_best, shares_of_best
 from banditlab.agents._listening import hear, listen
-from banditlab.agents._supplied import RULE, is_outdated, plays_the_best, supplied_methods
+from banditlab.agents._supplied import (
+    RULE,
+    is_outdated,
+    pick_contender,
+    plays_the_best,
+    supplied_methods,
+)
 from banditlab.oracles._starting import has
 
 
@@ -66,9 +72,11 @@ class Agent:
         """The scores, which need be exact only for arms that may win. See Ridge's `upper`."""
         return self.scores(arms)  # type: ignore[attr-defined]
 
+    _pick_contender = pick_contender
+
     @plays_the_best
     def choose(self, arms: Floats, mask: Bools) -> Any:
-        arm = pick_best(as_floats(self.contenders(arms, mask)), mask, Dice(self._key, self._turn))
+        arm = self._pick_contender(arms, mask, Dice(self._key, self._turn))
         self._turn += 1
         return arm
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.choice import count_of, pick_any, pick_best, shares_of_best
 from banditlab._kernels.dice import uniform
-from banditlab.agents._choice import count_of, pick_any, pick_best, shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
 
 

@@ -15,8 +15,8 @@ from banditlab._core.component import is_recipe, spell
 from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, brief
+from banditlab._kernels.choice import pick_best, shares_of_best
 from banditlab._kernels.dice import Dice
-from banditlab.agents._choice import pick_best, shares_of_best
 from banditlab.agents._confidence.ellipsoid import facts_for_bound
 from banditlab.agents._linucb import LinUCB
 from banditlab.agents._plain_policy import playable, start_policy

@@ -11,7 +11,7 @@ from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
 from banditlab._core.signals import board_of
 from banditlab._core.validate import Bools, Floats, one_of
-from banditlab.agents._choice import largest_available, shares_of_best
+from banditlab._kernels.choice import largest_available, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._fits.fit import products
 from banditlab.oracles._fits.vectors import add_share, zeros

@@ -7,8 +7,8 @@ from banditlab._compiler.arrays import as_floats, empty
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Floats, number
+from banditlab._kernels.choice import every_arm, pick_best
 from banditlab._kernels.dice import Dice
-from banditlab.agents._choice import every_arm, pick_best
 from banditlab.agents._fixed_arms import NeedsFixedArms
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._fits.fit import products

@@ -10,7 +10,7 @@ from banditlab._core.formulas import TIE, noise_radius
 from banditlab._core.problem import Problem, stated
 from banditlab._core.scales import matched_reg, working_noise
 from banditlab._core.validate import Bools, Floats, number
-from banditlab.agents._choice import count_of, largest_available, shares_of_best
+from banditlab._kernels.choice import count_of, largest_available, shares_of_best
 from banditlab.agents._design import Design, check_tolerance
 from banditlab.agents._oracle_agent import InformedAgent
 from banditlab.agents._ridge_agent import relative_to

@@ -7,6 +7,7 @@ from typing import Any, Self
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.dice import Dice
 from banditlab.agents._noise import Stated, noise_source
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.agents._prior import check_given_prior, with_wide_prior
@@ -56,6 +57,9 @@ class LinUCB(OracleAgent):
 
     def contenders(self, arms: Floats, mask: Bools) -> Any:
         return self._intervals._upper(arms, self._radius(), mask)
+
+    def _pick_contender(self, arms: Floats, mask: Bools, dice: Dice) -> Any:
+        return self._intervals._pick_upper(arms, self._radius(), mask, dice)
 
     def choose_in_ball(self) -> Floats:
         return self.pick_in_ball(self.model.coef, self.model.gram, self._radius())

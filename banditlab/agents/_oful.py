@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.dice import Dice
 from banditlab.agents._confidence.frozen import Frozen
 from banditlab.agents._confidence.kinds import kind_of_set
 from banditlab.agents._oracle_agent import OracleAgent
@@ -84,6 +85,9 @@ class OFUL(OracleAgent):
 
     def contenders(self, arms: Floats, mask: Bools) -> Any:
         return self._confidence.upper(arms, mask)
+
+    def _pick_contender(self, arms: Floats, mask: Bools, dice: Dice) -> Any:
+        return self._confidence.pick(arms, mask, dice)
 
     def choose_in_ball(self) -> Floats:
         centre, gram, radius = self._confidence.ellipsoid()

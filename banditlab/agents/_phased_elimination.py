@@ -11,8 +11,8 @@ from banditlab._compiler.classes import compiled
 from banditlab._core.component import Component
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.choice import shares_of_best
 from banditlab.agents._agent import Agent
-from banditlab.agents._choice import shares_of_best
 from banditlab.agents._design import Design
 from banditlab.agents._fixed_arms import NeedsFixedArms
 from banditlab.oracles._fits.least_squares import LeastSquares

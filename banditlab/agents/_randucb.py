@@ -9,8 +9,8 @@ from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, with_facts
 from banditlab._core.scales import matched_reg, working_noise
 from banditlab._core.validate import Bools, Floats, fits_in_memory, number, whole
+from banditlab._kernels.choice import pick_by_chance, shares_of_best
 from banditlab._kernels.dice import Dice, uniform
-from banditlab.agents._choice import pick_by_chance, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.agents._supplied import plays_the_best
 from banditlab.oracles._fits.vectors import add_share, zeros

@@ -9,8 +9,8 @@ from banditlab._compiler.classes import compiled
 from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem, or_nan
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.choice import count_of, pick_best, pick_by_chance, shares_of_best
 from banditlab._kernels.dice import uniform
-from banditlab.agents._choice import count_of, pick_best, pick_by_chance, shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
 
 

@@ -13,8 +13,8 @@ from banditlab._compiler.copies import faithful_copy, sparing_global_generators
 from banditlab._compiler.faces import never_compiled
 from banditlab._compiler.routines import is_ours
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab._kernels.dice import uniform
-from banditlab.agents._choice import likeliest, pick_by_chance
+from banditlab._kernels.choice import likeliest, pick_best, pick_by_chance
+from banditlab._kernels.dice import Dice, uniform
 
 RULE = ("scores", "contenders", "interval", "probabilities", "choose")
 
@@ -29,6 +29,8 @@ def supplied_methods(cls: Any, has_picks: bool) -> dict[str, Any]:
     supplied: dict[str, Any] = {}
     if is_outdated(cls, "contenders", by=("scores", "interval")):
         supplied["contenders"] = _all_scores
+    if is_outdated(cls, "_pick_contender", by=("scores", "interval", "contenders")):
+        supplied["_pick_contender"] = pick_contender
     if is_outdated(cls, "choose", by=("probabilities",)):
         supplied["choose"] = _draw
     ranking = ("scores", "contenders") if cls._draws_its_scores else ()
@@ -47,6 +49,11 @@ def plays_the_best(choose: Any) -> Any:
     """Marks a `choose` that plays the highest of `scores`. Its slate is then the highest few."""
     choose.plays_the_best = True
     return choose
+
+
+def pick_contender(self: Any, arms: Floats, mask: Bools, dice: Dice) -> Any:
+    """A built-in agent may know the best without a number for each arm."""
+    return pick_best(as_floats(self.contenders(arms, mask)), mask, dice)
 
 
 def _all_scores(self: Any, arms: Floats, mask: Bools) -> Any:

@@ -9,9 +9,9 @@ from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, stated, unrotated
 from banditlab._core.validate import Bools, Floats, number
+from banditlab._kernels.choice import shares_of_best
 from banditlab._kernels.dice import Dice
 from banditlab._kernels.generators import dice_generator, put_at
-from banditlab.agents._choice import shares_of_best
 from banditlab.agents._oracle_agent import OracleAgent
 from banditlab.agents._prior import check_given_prior, with_wide_prior
 from banditlab.agents._supplied import plays_the_best

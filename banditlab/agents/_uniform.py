@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from banditlab._compiler.classes import compiled
 from banditlab._core.component import Component
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import count_of, pick_any
 from banditlab.agents._agent import Agent
 from banditlab.agents._ball import anywhere_in_ball
-from banditlab.agents._choice import count_of, pick_any
 
 
 @compiled

@@ -210,7 +210,7 @@ def _best_sums(means: Floats, masks: Bools, picks: int, sums: Floats) -> None:
 @inlined
 def best_sum(means: Floats, mask: Bools, picks: int) -> float:
     """Of the highest few available means."""
-    best = highest(means, mask)[0]
+    best = highest(means, mask)
     total, left = 0.0, picks
     while left > 1 and best > -math.inf:
         count, below = 0, -math.inf

@@ -59,6 +59,8 @@ def _draw(
             own[arm] = scales[arm] * products[arm]
         for arm in range(some):
             start, scale = (done + arm) * dim, scales[arm]
-            for j in range(0, dim, LANES):
-                prefetch(arms, start + j + at_once * dim)
+            prefetch(arms, start + at_once * dim)
+            store(arms, start, scale * load(drawn, arm * stride))
+            for j in range(LANES, dim, LANES):
+                prefetch(arms, start + at_once * dim + j)
                 store(arms, start + j, scale * load(drawn, arm * stride + j))

@@ -5,6 +5,8 @@ from typing import Any
 from banditlab._compiler.arrays import as_floats, lent
 from banditlab._compiler.classes import compiled
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import pick_best
+from banditlab._kernels.dice import Dice
 from banditlab.oracles._oracle import Oracle
 from banditlab.oracles._queries import FitQueries
 
@@ -29,3 +31,6 @@ class _Intervals:
     def _upper(self, arms: Floats, radius: float, mask: Bools) -> Floats:
         centres, half_widths = self.interval(arms, radius)
         return centres - self.offset + half_widths
+
+    def _pick_upper(self, arms: Floats, radius: float, mask: Bools, dice: Dice) -> int:
+        return pick_best(as_floats(self._upper(arms, radius, mask)), mask, dice)

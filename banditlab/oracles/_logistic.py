@@ -9,6 +9,8 @@ from banditlab._compiler.classes import compiled
 from banditlab._core.problem import Problem, layout_of
 from banditlab._core.scales import matched_reg, reward_unit
 from banditlab._core.validate import Bools, Floats, flag
+from banditlab._kernels.choice import pick_best
+from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import dot
 from banditlab.oracles._fits import new_fit
 from banditlab.oracles._fits.fit import add_widths
@@ -114,6 +116,9 @@ class Logistic(GaussianBelief, Oracle):
         return logits
 
     _upper = upper
+
+    def _pick_upper(self, arms: Floats, radius: Any, mask: Bools, dice: Dice) -> Any:
+        return pick_best(as_floats(self.upper(arms, radius, mask)), mask, dice)
 
     def _logits(self, arms: Floats) -> Any:
         return raised(self._fit.means(checked(arms, self.dim)), self._base)

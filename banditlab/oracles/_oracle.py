@@ -40,7 +40,9 @@ class Oracle(Component):
     def _cannot_serve(self) -> set[str]:
         """The class's methods that a model with these arguments does without."""
         # These go round `predict`, `width` and `sample`, so a subclass's own would be ignored.
-        return set() if self._is_as_built() else {"upper", "_upper", "_sampled_scores"}
+        return (
+            set() if self._is_as_built() else {"upper", "_upper", "_pick_upper", "_sampled_scores"}
+        )
 
     def _regret_curves(self, stream: Stream) -> Curves:
         """The theorems that cover the regret against θ."""

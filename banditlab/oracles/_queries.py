@@ -6,6 +6,7 @@ import numpy as np
 
 from banditlab._compiler.arrays import as_flags, as_floats, copy_into
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.dice import Dice
 from banditlab.oracles._oracle import check_upper, checked, raised, scaled_widths
 
 
@@ -33,6 +34,11 @@ class FitQueries:
         """Less the offset. Ties are relative, so a large one would tie arms that differ."""
         check_upper(arms, radius, mask)
         return self._fit.upper(checked(arms, self.dim), radius, as_flags(mask), self._looks_ahead)
+
+    def _pick_upper(self, arms: Floats, radius: Any, mask: Bools, dice: Dice) -> Any:
+        check_upper(arms, radius, mask)
+        features, allowed = checked(arms, self.dim), as_flags(mask)
+        return self._fit.pick(features, radius, allowed, self._looks_ahead, dice)
 
     def norms(self, arms: Floats) -> Any:
         """‖x‖ for each arm."""

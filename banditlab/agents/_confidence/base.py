@@ -2,9 +2,12 @@
 
 from typing import Any, ClassVar
 
+from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.faces import never_compiled
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import pick_best
+from banditlab._kernels.dice import Dice
 
 
 class ConfidenceSet:
@@ -37,6 +40,10 @@ class ConfidenceSet:
     @classmethod
     def keeps_promise(cls, oracle: Any, theta_norm: float) -> bool:
         return True
+
+    def pick(self, arms: Floats, mask: Bools, dice: Dice) -> Any:
+        """The available arm with the highest upper end."""
+        return pick_best(as_floats(self.upper(arms, mask)), mask, dice)  # type: ignore[attr-defined]
 
     @never_compiled
     def bound(self, rounds: Any, problem: Problem) -> tuple[str, Floats] | None:

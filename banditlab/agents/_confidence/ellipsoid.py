@@ -9,6 +9,7 @@ from banditlab._compiler.faces import never_compiled
 from banditlab._core.formulas import log_volume, noise_radius
 from banditlab._core.problem import Problem
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.dice import Dice
 from banditlab.agents._confidence.base import ConfidenceSet
 from banditlab.oracles._forward import Forward
 from banditlab.oracles._linear import LinearOracle
@@ -83,6 +84,9 @@ class PaperEllipsoid(ConfidenceSet):
     def upper(self, arms: Floats, mask: Bools) -> Any:
         return self.model._upper(arms, self.radius(arms), mask)
 
+    def pick(self, arms: Floats, mask: Bools, dice: Dice) -> Any:
+        return self.model._pick_upper(arms, self.radius(arms), mask, dice)
+
     def ellipsoid(self) -> tuple[Floats, Floats, float]:
         """Its centre, G and radius. On Ridge, the radius is the same for any arms."""
         gram = self.model.gram
@@ -137,7 +141,7 @@ class ForwardEllipsoid(PaperEllipsoid):
 class _FromMoments(PaperEllipsoid):
     """Ridge's m ± radius·√v, and what follows from that for forward. Undiscounted, v is w."""
 
-    bound = ConfidenceSet.bound
+    bound, pick = ConfidenceSet.bound, ConfidenceSet.pick
 
     def interval(self, arms: Floats) -> tuple[Floats, Floats]:
         centres, half_widths = self.around_offset(arms)

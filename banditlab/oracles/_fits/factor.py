@@ -48,7 +48,8 @@ def _project_pair(factor: Floats, j: int, x: Floats) -> tuple[float, float]:
 def project(factor: Floats, variances: Floats, dim: int, x: Floats, projection: Floats) -> float:
     """Set projection = Mx and return xᵀG⁻¹x."""
     leverage = 0.0
-    for j in range(0, dim, 2):
+    for pair in range((dim + 1) // 2):
+        j = 2 * pair
         f, g = _project_pair(factor, j, x)
         projection[j], projection[j + 1] = f, g
         leverage += variances[j] * f * f + variances[j + 1] * g * g
@@ -70,10 +71,9 @@ def shrink(
 
     Unless Mx is known, it is taken on the way, so that a large factor is read only once.
     """
-    for i in range(0, len(gain), LANES):
-        store(gain, i, zero_lanes())
     leverage, alpha, inverse = 0.0, 1.0 / weight, weight
-    for j in range(0, dim, 2):
+    for pair in range((dim + 1) // 2):
+        j = 2 * pair  # so that LLVM knows it is not negative
         f, g = (projection[j], projection[j + 1]) if is_projected else _project_pair(factor, j, x)
         leverage += variances[j] * f * f + variances[j + 1] * g * g
         weighted_f, weighted_g = variances[j] * f, variances[j + 1] * g
@@ -82,6 +82,8 @@ def shrink(
         inverse_middle, inverse_last = 1.0 / middle, 1.0 / last
         variances[j] *= alpha * inverse_middle
         variances[j + 1] *= middle * inverse_last
+        if j % LANES == 0:
+            store(gain, j, zero_lanes())
         for i in range(0, j + 2, LANES):
             upper, lower, sums = load(factor[j], i), load(factor[j + 1], i), load(gain, i)
             store(factor[j], i, upper - (f * inverse) * sums)

@@ -3,10 +3,12 @@
 import math
 from typing import Any
 
-from banditlab._compiler.arrays import address, empty, item
+from banditlab._compiler.arrays import address, as_floats, empty, item
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import pick_best
+from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import dot
 
 
@@ -59,6 +61,10 @@ class Fit:
         upper = self.means(arms)
         add_widths(upper, self.leverages(arms), radius, looks_ahead)
         return upper
+
+    def pick(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool, dice: Dice) -> int:
+        """The available arm with the highest upper end."""
+        return pick_best(as_floats(self.upper(arms, radius, mask, looks_ahead)), mask, dice)
 
 
 def products(arms: Floats, theta: Floats) -> Floats:

@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.arrays import empty, item, uncounted
+from banditlab._compiler.arrays import copy_into, empty, item, uncounted
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import every_arm, tie_floor
+from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import (
     LANES,
     copy_padded,
@@ -22,7 +24,7 @@ from banditlab._kernels.lanes import (
     padded,
     padded_zeros,
 )
-from banditlab._kernels.searches import next_reaching
+from banditlab._kernels.searches import highest, next_reaching
 from banditlab.oracles._fits.factor import measure
 from banditlab.oracles._fits.fit import add_widths, bar_for, is_same, upper_end
 from banditlab.oracles._fits.fixed_arms import LEAST_SHARE, MOST_STEPS, OnFixedArms, move
@@ -40,10 +42,13 @@ class ShortListed(OnFixedArms):
         super().__init__(arms, reg)
         self.old_estimate, self.squared_drift = padded_zeros(self.dim), 0.0
         rows = padded_zeros(8, len(arms))
-        self.old_means, self.old_widths, self.old_shares, self.radii, self.uppers = rows[:5]
+        self.old_means, self.old_widths, self.ceilings = rows[:3, : len(arms)]
+        self.radii, self.uppers = rows[3:5]
         self.listed_rows, self.listed_columns = rows[5:], padded_zeros(len(self.columns))
         self.listed, self.length = np.zeros(len(arms), np.int64), 0
-        self.credit, self.age = -1.0, 0
+        self.everyone = every_arm(len(arms))
+        self.credit, self.age, self.widest = -1.0, 0, 0.0
+        self.fence, self.fenced_reach = math.inf, 0.0  # the highest ceiling, at that radius + r
 
     def absorb(self, x: Floats, y: float, weight: float) -> float:
         mean = OnFixedArms.absorb(self, x, y, weight)
@@ -69,77 +74,94 @@ class ShortListed(OnFixedArms):
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
         if not is_same(arms, self.arms):
             return OnFixedArms.upper(self, arms, radius, mask, looks_ahead)
-        upper = empty(padded(len(arms)))
-        while not self.rank(upper, radius, mask, looks_ahead):
-            self.take_snapshot()
-        return upper[: len(arms)]  # type: ignore[no-any-return]
+        upper, ceiling = empty(len(arms)), self.rank(radius, mask, looks_ahead)[1]
+        for arm in range(len(arms)):
+            upper[arm] = ceiling
+        for place in range(self.length):
+            upper[self.listed[place]] = self.uppers[place]
+        return upper  # type: ignore[no-any-return]
+
+    def pick(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool, dice: Dice) -> int:
+        if is_same(arms, self.arms):
+            floor, tied, last = tie_floor(self.rank(radius, mask, looks_ahead)[0]), 0, 0
+            for place in range(self.length):
+                if not self.uppers[place] < floor and mask[self.listed[place]]:
+                    tied, last = tied + 1, self.listed[place]
+            if tied == 1 and abs(floor) < math.inf:
+                return last
+        return OnFixedArms.pick(self, arms, radius, mask, looks_ahead, dice)
 
     @kernel
-    def take_snapshot(self) -> None:
+    def rank(self, radius: Any, mask: Bools, looks_ahead: bool) -> tuple[float, float]:
+        """Lists every arm that may tie with the best available one. Returns that one's upper end,
+        and a ceiling on all that are not listed."""
+        while True:
+            if self.credit < 0.0:
+                self.take_snapshot(looks_ahead)
+            best = self.best_listed(radius, mask, looks_ahead)
+            drift, reach = math.sqrt(larger(self.squared_drift, 0.0)), -math.inf
+            if isinstance(radius, float):
+                reach = drift + larger(0.0, radius)
+                ceiling = self.fence + larger(0.0, reach - self.fenced_reach) * self.widest
+                if ceiling < bar_for(best):
+                    return best, ceiling
+            best = self.list_contenders(radius, drift, mask, looks_ahead, best)
+            if self.credit == math.inf:
+                cost = _COST_OF_SNAPSHOT * len(mask) + _COST_OF_LISTING * self.length
+                self.credit = 2.0 * self.dim * cost
+            if self.credit >= 0.0:
+                self.fence, self.fenced_reach = highest(self.ceilings, self.everyone), reach
+                return best, self.fence
+
+    @kernel
+    def take_snapshot(self, looks_ahead: bool) -> None:
         arms, means, widths = uncounted(self.arms), self.old_means, self.old_widths
         measure(self.factor, self.variances, self.estimate, arms, self.tile, means, widths)
-        shares, floors = self.old_shares, self.listed_rows[2]
+        for arm in range(len(means) * looks_ahead):  # dividing by 1 + w raises an m below 0
+            means[arm] = larger(means[arm], means[arm] / (1.0 + widths[arm]))
         for arm in range(len(widths)):
-            shares[arm], floors[arm] = 1.0 / (1.0 + widths[arm]), -math.inf
             widths[arm] = _ROOM * math.sqrt(widths[arm])
+        for place in range(padded(self.length)):
+            self.listed_rows[2, place] = -math.inf  # so that a place that is free is never worn
         copy_padded(self.old_estimate, self.estimate)
+        self.widest, self.fence = highest(widths, self.everyone), math.inf
         self.squared_drift, self.length, self.age, self.credit = 0.0, 0, 0, math.inf
-
-    @kernel
-    def rank(self, upper: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> bool:
-        """Exact upper ends for the listed arms and ceilings for the others, unless it is cheaper
-        to start from a new snapshot."""
-        if self.credit < 0.0:
-            return False
-        best = self.best_listed(radius, mask, looks_ahead)
-        reaching = self.fill_ceilings(upper, radius, looks_ahead, bar_for(best))
-        if reaching:
-            if _COST_OF_LISTING * self.dim * reaching > self.credit:
-                return False
-            self.list_contenders(upper, radius, mask, looks_ahead, best)
-        if self.credit == math.inf:
-            cost = _COST_OF_SNAPSHOT * len(mask) + _COST_OF_LISTING * self.length
-            self.credit = 2.0 * self.dim * cost
-        listed, uppers = self.listed, self.uppers
-        for place in range(self.length):
-            upper[np.uint64(listed[place])] = uppers[place]
-        return True
 
     @inlined
     def best_listed(self, radius: Any, mask: Bools, looks_ahead: bool) -> float:
-        listed, radii, uppers = self.listed, self.radii, self.uppers[: self.length]
-        means, best = self.listed_rows[0], -math.inf
-        for place in range(len(uppers)):
-            radii[place], uppers[place] = item(radius, listed[place]), means[place]
-        add_widths(uppers, self.listed_rows[1], radii, looks_ahead)
-        for place in range(len(uppers)):
+        listed, uppers, best = self.listed, self.uppers[: padded(self.length)], -math.inf
+        copy_into(uppers, self.listed_rows[0][: len(uppers)])
+        if isinstance(radius, float):
+            add_widths(uppers, self.listed_rows[1], radius, looks_ahead)
+        else:
+            for place in range(self.length):
+                self.radii[place] = item(radius, listed[place])
+            add_widths(uppers, self.listed_rows[1], self.radii, looks_ahead)
+        for place in range(self.length):
             if uppers[place] > best and mask[listed[place]]:
                 best = uppers[place]
         return best
 
-    @inlined
-    def fill_ceilings(self, upper: Floats, radius: Any, looks_ahead: bool, bar: float) -> int:
-        """Counts those that reach the bar. Forward divides m by 1 + w, which raises it if m < 0."""
-        means, widths, shares = self.old_means, self.old_widths, self.old_shares
-        drift, reaching = math.sqrt(larger(self.squared_drift, 0.0)), 0
-        for arm in range(len(self.listed)):
-            centre = means[arm] + drift * widths[arm]
-            if looks_ahead:
-                centre = larger(centre, centre * shares[arm])
-            ceiling = centre + larger(0.0, item(radius, arm)) * widths[arm]
-            upper[arm], reaching = ceiling, reaching + (not ceiling < bar)
-        return reaching
-
     @kernel
     def list_contenders(
-        self, upper: Floats, radius: Any, mask: Bools, looks_ahead: bool, best: float
-    ) -> None:
-        arm = next_reaching(upper, 0, len(mask), bar_for(best))
-        while arm < len(mask):
-            if self.old_means[arm] != -math.inf:
+        self, radius: Any, drift: float, mask: Bools, looks_ahead: bool, best: float
+    ) -> float:
+        """Returns the new best, unless the credit is too small for it."""
+        means, widths = self.old_means, self.old_widths
+        ceilings, bar, reaching = self.ceilings, bar_for(best), 0
+        for arm in range(len(ceilings)):
+            ceiling = means[arm] + (drift + larger(0.0, item(radius, arm))) * widths[arm]
+            ceilings[arm], reaching = ceiling, reaching + (not ceiling < bar)
+        if _COST_OF_LISTING * self.dim * reaching > self.credit:
+            self.credit = -1.0
+            return best
+        arm = next_reaching(ceilings, 0, bar) if reaching else len(ceilings)
+        while arm < len(ceilings):
+            if means[arm] != -math.inf:
                 own = self.enlist(arm, item(radius, arm), looks_ahead)
                 best = larger(own, best) if mask[arm] else best
-            arm = next_reaching(upper, arm + 1, len(mask), bar_for(best))
+            arm = next_reaching(ceilings, arm + 1, bar_for(best))
+        return best
 
     @kernel
     def enlist(self, arm: int, radius: float, looks_ahead: bool) -> float:
@@ -151,7 +173,7 @@ class ShortListed(OnFixedArms):
         for i in range(self.dim):
             self.listed_columns[(place - lane) * self.dim + LANES * i + lane] = x[i]
         self.listed[place], self.length = arm, place + 1
-        self.old_means[arm] = -math.inf  # so that its ceiling reaches nothing
+        self.old_means[arm] = self.ceilings[arm] = -math.inf  # so that it reaches nothing
         self.credit -= _COST_OF_LISTING * self.dim
         self.uppers[place] = upper_end(mean, leverage, radius, looks_ahead)
         return float(self.uppers[place])

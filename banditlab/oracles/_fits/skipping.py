@@ -9,7 +9,7 @@ from banditlab._compiler.jit import inlined
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.lanes import LANES, larger, padded
 from banditlab._kernels.rows import products_and_squares
-from banditlab._kernels.searches import highest, next_reaching
+from banditlab._kernels.searches import highest, next_allowed
 from banditlab.oracles._fits.fit import bar_for, upper_end
 from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.spectrum import bound_on_variance
@@ -70,17 +70,14 @@ class Skipping(LeastSquares):
     ) -> int:
         """Takes the width of the arm with the highest ceiling, and then of those that may still
         win. Returns how many that was."""
-        count, top = len(arms), highest(upper, mask)[0]
-        favourite = next_reaching(upper, 0, count, top)
-        while favourite < count and not mask[favourite]:
-            favourite = next_reaching(upper, favourite + 1, count, top)
+        favourite = next_allowed(upper, mask, 0, highest(upper, mask))
         arm, start, best, widths = favourite, 0, -math.inf, 0
-        while arm < count:
-            if mask[arm] and (arm != favourite or widths == 0):
+        while arm < len(arms):
+            if arm != favourite or widths == 0:
                 leverage = self.leverage(arms[arm])
                 upper[arm] = upper_end(means[arm], leverage, item(radius, arm), looks_ahead)
                 best, widths = larger(upper[arm], best), widths + 1
-            arm = next_reaching(upper, start, count, bar_for(best))
+            arm = next_allowed(upper, mask, start, bar_for(best))
             start = arm + 1
         return widths
 

@@ -10,8 +10,7 @@ from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.dice import Dice, uniform
-from banditlab._kernels.lanes import LANES, lanes_reach, trailing_zeros
-from banditlab._kernels.searches import allowed, highest
+from banditlab._kernels.searches import highest, next_allowed
 
 _SCORERS = "contenders scores interval choose predict width sample"
 _RESCALE = "rescale the arms and rewards, or raise reg"
@@ -19,35 +18,34 @@ _NOT_A_CHANCE = "probabilities must not be negative, and must be 0 for a masked 
 
 
 @inlined
-def tie_floor(scores: Floats, mask: Bools) -> float:
-    """The least score that ties with the best available one."""
+def tie_floor(best: float) -> float:
+    """The least score that ties with the best."""
+    return best - TIE * abs(best)
+
+
+@inlined
+def _best_and_ties(scores: Floats, mask: Bools) -> tuple[float, int, int]:
+    """The floor of a tie, how many available arms reach it, and the last of those."""
     if scores.ndim != 1 or scores.size != mask.size:
         raise BadAnswer("there must be one score for each arm", _SCORERS)
-    best, is_unbounded = highest(scores, mask)
-    if is_unbounded:
-        raise BadAnswer("an arm's score is not finite", _SCORERS, _RESCALE)
-    if best == -math.inf and count_of(mask):
-        raise BadAnswer("every arm that is left has a score of -inf", _SCORERS)
-    if best == -math.inf:
+    best = highest(scores, mask)
+    floor, tied, last = tie_floor(best), 0, 0
+    arm = next_allowed(scores, mask, 0, floor)
+    while arm < len(scores):
+        if not scores[arm] < math.inf:
+            raise BadAnswer("an arm's score is not finite", _SCORERS, _RESCALE)
+        tied, last, arm = tied + 1, arm, next_allowed(scores, mask, arm + 1, floor)
+    if not tied:
         raise ValueError("mask is empty; at least one arm must be available")
-    return best - TIE * abs(best)
+    if best == -math.inf:
+        raise BadAnswer("every arm that is left has a score of -inf", _SCORERS)
+    return floor, tied, last
 
 
 @kernel
 def pick_best(scores: Floats, mask: Bools, dice: Dice) -> int:
     """The available arm with the highest score. The turn's first number settles a tie."""
-    floor, tied, last = tie_floor(scores, mask), 0, 0
-    if len(scores) < LANES:
-        for arm in range(len(scores)):
-            is_tied = mask[arm] & (scores[arm] >= floor)
-            tied, last = tied + is_tied, max(last, arm * is_tied)  # with no branch to mispredict
-    else:
-        for first in range(0, len(scores), LANES):
-            start = min(first, len(scores) - LANES)
-            reaching = lanes_reach(allowed(scores, mask, start), floor) >> (first - start)
-            while reaching:
-                tied, last = tied + 1, first + trailing_zeros(reaching)
-                reaching &= reaching - 1
+    floor, tied, last = _best_and_ties(scores, mask)
     if tied > 1:
         rank = int(uniform(dice, 0) * tied)
         for arm in range(last):
@@ -103,7 +101,7 @@ def likeliest(chances: Floats, mask: Bools) -> int:
 
 def shares_of_best(scores: Floats, mask: Bools) -> Floats:
     """Equal chances for the arms that `pick_best` chooses among."""
-    floor, shares = tie_floor(scores, mask), empty(len(scores))
+    floor, shares = _best_and_ties(scores, mask)[0], empty(len(scores))
     for arm in range(len(scores)):
         shares[arm] = mask[arm] and scores[arm] >= floor
     return shares / shares.sum()  # type: ignore[no-any-return]
@@ -111,7 +109,7 @@ def shares_of_best(scores: Floats, mask: Bools) -> Floats:
 
 @kernel
 def largest_available(values: Floats, mask: Bools) -> float:
-    return highest(values, mask)[0]
+    return highest(values, mask)
 
 
 def every_arm(count: int) -> Bools:
