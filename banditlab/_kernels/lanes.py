@@ -232,7 +232,7 @@ def store_totals(typing: Any, array: Any, start: Any, four: Any) -> Any:
         def folded(vector: Any) -> Any:
             half = vector.type.count // 2
             halves = (shuffled(builder, vector, vector, range(at, at + half)) for at in (0, half))
-            return builder.fadd(*halves)
+            return builder.fadd(*halves, flags=("contract",))
 
         a, b, c, d = map(folded, cgutils.unpack_tuple(builder, values[2]))
         totals = folded(added(added(a, b, 1), added(c, d, 1), 2))

@@ -14,18 +14,31 @@ _READ_AHEAD = 1024
 @kernel
 def products_and_squares(rows: Floats, vector: Floats, products: Floats, squares: Floats) -> None:
     """x·vector and x·x for each row x. The vector and both results are padded."""
-    for four in range((len(rows) + 3) // 4):
-        first = 4 * four
-        a, b = _terms(rows, first, vector), _terms(rows, first + 1, vector)
-        c, d = _terms(rows, first + 2, vector), _terms(rows, first + 3, vector)
-        store_totals(products, first, (a[0], b[0], c[0], d[0]))
-        store_totals(squares, first, (a[1], b[1], c[1], d[1]))
+    if rows.shape[1] <= LANES:  # the same, but compiled without the loop along a row
+        _four_at_a_time(rows, 0, vector, products, squares)
+    else:
+        _four_at_a_time(rows, (rows.shape[1] - 1) // LANES * LANES, vector, products, squares)
 
 
 @inlined
-def _terms(rows: Floats, row: int, vector: Floats) -> tuple[Any, Any]:
+def _four_at_a_time(
+    rows: Floats, last: int, vector: Floats, products: Floats, squares: Floats
+) -> None:
     count, length = rows.shape
-    x, last = row_at(rows, min(row, count - 1) * length, length), (length - 1) // LANES * LANES
+    final = rows.size - length
+    for four in range((count + 3) // 4):
+        start = 4 * four * length
+        a = _terms(row_at(rows, start, length), last, vector)
+        b = _terms(row_at(rows, min(start + length, final), length), last, vector)
+        c = _terms(row_at(rows, min(start + 2 * length, final), length), last, vector)
+        d = _terms(row_at(rows, min(start + 3 * length, final), length), last, vector)
+        store_totals(products, 4 * four, (a[0], b[0], c[0], d[0]))
+        store_totals(squares, 4 * four, (a[1], b[1], c[1], d[1]))
+
+
+@inlined
+def _terms(x: Floats, last: int, vector: Floats) -> tuple[Any, Any]:
+    """The `last` lanes of x are the only ones that may be incomplete."""
     prefetch(x, last + _READ_AHEAD)
     part = load_unpadded(x, last)
     product, square = part * load(vector, last), part * part

@@ -45,7 +45,7 @@ def _draw(
     arms: Floats,
     means: Floats,
 ) -> None:
-    """Whole lanes are stored, so an arm spills into the next, which then overwrites it."""
+    """Whole lanes are stored, so an arm's end spills into the next, whose start comes later."""
     (at_once, stride), products, scales = normals.shape, sums[0], sums[1]
     for done in range(0, len(means), at_once):
         some = min(at_once, len(means) - done)
@@ -57,10 +57,8 @@ def _draw(
         for arm in range(some):
             scales[arm] = radius / math.sqrt(scales[arm])
             own[arm] = scales[arm] * products[arm]
-        for arm in range(some):
-            start, scale = (done + arm) * dim, scales[arm]
-            prefetch(arms, start + at_once * dim)
-            store(arms, start, scale * load(drawn, arm * stride))
-            for j in range(LANES, dim, LANES):
-                prefetch(arms, start + at_once * dim + j)
-                store(arms, start + j, scale * load(drawn, arm * stride + j))
+        scaled = row_at(arms, done * dim, some * dim)
+        for j in range((dim - 1) // LANES * LANES, -1, -LANES):
+            for arm in range(some):
+                prefetch(scaled, (arm + at_once) * dim + j)
+                store(scaled, arm * dim + j, scales[arm] * load(drawn, arm * stride + j))
