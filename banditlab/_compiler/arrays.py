@@ -1,5 +1,6 @@
 """What compiled code needs of arrays, and NumPy's own functions do not give, or give slowly."""
 
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -58,19 +59,24 @@ def entry(typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
-def row_at(typing: Any, array: Any, start: Any, length: Any) -> Any:
-    """An uncounted view of so many floats of a contiguous array. A slice would clamp its ends."""
-    row = array.copy(ndim=1)
+def part_at(typing: Any, array: Any, start: Any, shape: Any) -> Any:
+    """An uncounted view of a contiguous array of floats, of a length or with a shape, from a flat
+    index on. A slice would clamp its ends, and `reshape` may allocate."""
+    is_row = isinstance(shape, types.Integer)
+    part = array.copy(ndim=1 if is_row else len(shape))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         data = builder.gep(context.make_array(array)(context, builder, values[0]).data, [values[1]])
-        view, size = context.make_array(row)(context, builder), values[1].type(8)
+        view, size = context.make_array(part)(context, builder), values[1].type(8)
+        lengths = [values[2]] if is_row else cgutils.unpack_tuple(builder, values[2])
+        strides = list(itertools.accumulate(lengths[:0:-1], builder.mul, initial=size))[::-1]
         context.populate_array(
-            view, data=data, shape=[values[2]], strides=[size], itemsize=size, meminfo=None
+            view, data=data, shape=lengths, strides=strides, itemsize=size, meminfo=None
         )
         return view._getvalue()
 
-    return (row(array, types.intp, types.intp), emit) if array.layout == "C" else None
+    sizes = types.intp if is_row else types.UniTuple(types.intp, len(shape))
+    return (part(array, types.intp, sizes), emit) if array.layout == "C" else None
 
 
 def _view(typing: Any, array: Any) -> Any:

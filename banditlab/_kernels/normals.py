@@ -1,7 +1,8 @@
 """Box and Muller's normal numbers, in single precision, sixteen pairs at a time.
 
-Each of the dice's 64-bit numbers gives one pair: 31 bits for its radius, and 25 for its angle. Every
-step is rounded on its own, with no fused multiply-add, so all processors draw the very same bits.
+Sixteen of the dice's 64-bit numbers give a group of 32. The halves of the first eight are the radii,
+and those of the others the angles. Every step is rounded on its own, with no fused multiply-add, so
+all processors draw the very same bits.
 
 Left to itself, LLVM takes a few pairs at a time and then waits on each step of the series. It
 would also keep to 256 bits on a CPU that has 512.
@@ -23,16 +24,17 @@ from banditlab._kernels.lanes import LANES, call, repeat, shuffled
 # The smallest uniform number is 2⁻³¹, so no normal number is larger than this.
 LARGEST_NORMAL = 6.6
 
-_GROUP, _AT_ONCE = 2 * LANES, 512
+GROUP, _AT_ONCE = 2 * LANES, 512
 _ONE, _ROOT_HALF = (int(np.float32(value).view(np.uint32)) for value in (1, math.sqrt(0.5)))
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _HALVES, _REALS = ir.VectorType(_I32, LANES), ir.VectorType(ir.FloatType(), LANES)
-_DOUBLES = ir.VectorType(ir.DoubleType(), _GROUP)
+_DOUBLES = ir.VectorType(ir.DoubleType(), GROUP)
 
-# Taylor series, highest term first, each cut where the rest is below rounding error.
-_ATANH = tuple(1 / (2 * k + 1) for k in range(3, -1, -1))
-_SIN = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(4, -1, -1))
-_COS = tuple((-1) ** k / math.factorial(2 * k) for k in range(4, -1, -1))
+# Chebyshev's interpolants of atanh(x)/x, sin(x)/x and cos(x), as series in x², highest term first.
+# On the ranges below, they are right to single precision.
+_ATANH = 0.206474546, 0.333261334, 1.00000012
+_SIN = -0.000195039043, 0.00833203579, -0.166666507, 1.0
+_COS = -0.00135857793, 0.0416550149, -0.499998564, 1.0
 
 
 def _operator(on_integers: str, on_reals: str = "") -> Any:
@@ -105,8 +107,7 @@ def _pairs(radius: Any, bits: Any) -> Any:
     signed = (radius.recast() ^ (bits << 31)).recast()
     swap = builder.icmp_signed("<", (bits << 30).value, _HALVES(None))
     first, second = (builder.select(swap, x.value, y.value) for x, y in ((sin, cos), (cos, sin)))
-    by_turns = [half * LANES + lane for lane in range(LANES) for half in (0, 1)]
-    pairs = shuffled(builder, (signed * first).value, (signed * second).value, by_turns)
+    pairs = shuffled(builder, (signed * first).value, (signed * second).value, range(GROUP))
     return builder.fpext(pairs, _DOUBLES)
 
 
@@ -120,29 +121,27 @@ def _store_normals(typing: Any, out: Any, at: Any, count: Any, seed: Any, positi
         with builder.goto_entry_block():  # Numba's own `alloca_once` would fill them with zeros
             work = builder.alloca(ir.ArrayType(_HALVES, _AT_ONCE // LANES))
             spare = builder.alloca(_DOUBLES)
-        groups = builder.udiv(builder.add(count, _I64(_GROUP - 1)), _I64(_GROUP))
+        groups = builder.udiv(builder.add(count, _I64(GROUP - 1)), _I64(GROUP))
 
         def passing() -> Iterator[tuple[Any, Any, Any]]:
             with cgutils.for_range(builder, groups) as loop:
                 first = builder.gep(work, [_I64(0), builder.mul(loop.index, _I64(2))])
                 yield loop.index, first, builder.gep(first, [_I64(1)])
 
-        for group, first, second in passing():
+        for group, first, _ in passing():
             passed = builder.add(position, builder.mul(group, _I64(LANES)))
             state = builder.add(seed, builder.mul(passed, _I64(int(GOLDEN))))
             states = _Vector(builder, repeat(builder, state))
             steps = [(lane + 1) * int(GOLDEN) % 2**64 for lane in range(LANES)]
             bits = _mix(states + states.value.type(steps)).value
-            halves = builder.bitcast(bits, ir.VectorType(_I32, _GROUP))
-            for half, place in enumerate((first, second)):
-                builder.store(shuffled(builder, halves, halves, range(half, _GROUP, 2)), place)
+            builder.store(bits, builder.bitcast(first, bits.type.as_pointer()), align=8)
         for _, first, _ in passing():
             builder.store(_radius(_Vector(builder, builder.load(first))).recast().value, first)
         for group, first, second in passing():
             radius, bits = (_Vector(builder, builder.load(one)) for one in (first, second))
-            normals, done = _pairs(radius.recast(), bits), builder.mul(group, _I64(_GROUP))
+            normals, done = _pairs(radius.recast(), bits), builder.mul(group, _I64(GROUP))
             place, left = builder.gep(data, [builder.add(at, done)]), builder.sub(count, done)
-            with builder.if_else(builder.icmp_signed(">=", left, _I64(_GROUP))) as (whole, part):
+            with builder.if_else(builder.icmp_signed(">=", left, _I64(GROUP))) as (whole, part):
                 with whole:
                     builder.store(normals, builder.bitcast(place, spare.type), align=8)
                 with part:
@@ -155,7 +154,16 @@ def _store_normals(typing: Any, out: Any, at: Any, count: Any, seed: Any, positi
 
 @kernel
 def fill_normal(out: Floats, dice: Dice, position: int) -> None:
-    """Two from each of the turn's numbers, from this position on."""
+    """From the turn's numbers at this position and after."""
     seed = splitmix(np.uint64(dice.key), dice.turn)
     for at in range(0, len(out), _AT_ONCE):
         _store_normals(out, at, min(_AT_ONCE, len(out) - at), seed, position + at // 2)
+
+
+@kernel
+def place_normals(room: Floats, dice: Dice, first: int, count: int) -> int:
+    """So many of the turn's normal numbers, from the first on, in room for a `GROUP` more.
+    Returns where in the room they start."""
+    skipped = first % GROUP
+    fill_normal(room[: skipped + count], dice, (first - skipped) // 2)
+    return skipped

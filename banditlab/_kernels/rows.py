@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from banditlab._compiler.arrays import row_at
+from banditlab._compiler.arrays import part_at
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Floats
 from banditlab._kernels.lanes import LANES, load, load_unpadded, prefetch, store_totals
@@ -28,10 +28,10 @@ def _four_at_a_time(
     final = rows.size - length
     for four in range((count + 3) // 4):
         start = 4 * four * length
-        a = _terms(row_at(rows, start, length), last, vector)
-        b = _terms(row_at(rows, min(start + length, final), length), last, vector)
-        c = _terms(row_at(rows, min(start + 2 * length, final), length), last, vector)
-        d = _terms(row_at(rows, min(start + 3 * length, final), length), last, vector)
+        a = _terms(part_at(rows, start, length), last, vector)
+        b = _terms(part_at(rows, min(start + length, final), length), last, vector)
+        c = _terms(part_at(rows, min(start + 2 * length, final), length), last, vector)
+        d = _terms(part_at(rows, min(start + 3 * length, final), length), last, vector)
         store_totals(products, 4 * four, (a[0], b[0], c[0], d[0]))
         store_totals(squares, 4 * four, (a[1], b[1], c[1], d[1]))
 

@@ -28,6 +28,7 @@ class Blocks(Source):
         super().__init__(arena, seed)
         self.stream = arena.env._stream(seed)
         self.layout = arena.env._layout_for_agents(self.stream.layout)
+        self._is_table = isinstance(arena.env, Table)
         self._earnings: dict[int, Any] = {}  # by dealer: in a table, what each arm has earned
 
     @classmethod
@@ -58,7 +59,7 @@ class Blocks(Source):
         return len(piece.noise)
 
     def follow(self, dealer: Any, piece: Block, count: int) -> None:
-        if isinstance(self.arena.env, Table):
+        if self._is_table:
             played = piece.cut(dealer.row + 1 - count, dealer.row + 1)
             earned = earnings_of_single_arms(played.values, played.available)
             self._earnings[id(dealer)] = self._earnings.get(id(dealer), 0.0) + earned

@@ -1,5 +1,6 @@
 """Keeps running totals at checkpoints alone, so memory does not grow with the horizon."""
 
+import bisect
 import functools
 from collections.abc import Sequence
 
@@ -35,9 +36,10 @@ class Logbook:
     def log(self, levels: Floats) -> None:
         """Take the totals after each of the next rounds, as (n, names)."""
         first, self.played = self.played, self.played + len(levels)
-        due = slice(self._logged, int(self._rounds.searchsorted(self.played, side="right")))
-        self._levels[due] = levels[self._rounds[due] - (first + 1)]
-        self._logged, self._latest = due.stop, levels[-1]
+        self._latest, last = levels[-1], bisect.bisect(self._rounds.data, self.played)
+        if last > self._logged:
+            due, self._logged = slice(self._logged, last), last
+            self._levels[due] = levels[self._rounds[due] - (first + 1)]
 
     def trace(self, **columns: np.ndarray) -> None:
         self._trace = self._trace or new_writer()

@@ -8,7 +8,7 @@ import numpy as np
 
 from banditlab._core.validate import Floats, finite_array, number, one_of, whole
 from banditlab._kernels.dice import Dice
-from banditlab._kernels.normals import LARGEST_NORMAL, fill_normal
+from banditlab._kernels.normals import GROUP, LARGEST_NORMAL, place_normals
 from banditlab.envs._products import products
 from banditlab.envs._sphere import draw_on_sphere
 
@@ -60,10 +60,10 @@ class ArmLaw:
             return np.asarray(arms / np.maximum(norms / (self.norm or np.inf), 1.0))
         if self.kind in _DROPPED:
             return self._on_sphere(dice, first, count, np.zeros(self.dim))[0]
-        pairs = (self.n_arms * self.dim + 1) // 2  # in a round
-        normals = np.empty((count, 2 * pairs))
-        fill_normal(normals.ravel(), dice, first * pairs)
-        return (self.entry_scale * normals[:, : self.n_arms * self.dim]).reshape(shape)
+        size = math.prod(shape)
+        room = np.empty(size + GROUP)
+        start = place_normals(room, dice, first * self.n_arms * self.dim, size)
+        return self.entry_scale * room[start : start + size].reshape(shape)
 
     def draw_with_products(
         self, rng: np.random.Generator, dice: Dice, first: int, count: int, theta: Floats

@@ -51,6 +51,7 @@ class SyntheticStream:
             CalledNoise(world.noise, self._noise_rng) if callable(world.noise) else None
         )
         self._dice = Dice.from_rng(self._arm_rng)
+        self._everyone = np.ones((1, world.arms.n_arms), dtype=np.bool_)
         if world.availability < 1:
             self._mask_rng = make_rng(seed, "mask")
         if world.misspecification:
@@ -119,7 +120,7 @@ class SyntheticStream:
     def _draw_mask(self, count: int) -> Bools:
         shape = (count, self._world.arms.n_arms)
         if self._world.availability == 1:
-            return np.ones((1, shape[1]), dtype=np.bool_)
+            return self._everyone
         luck = self._mask_rng.random(shape)
         luckiest = luck <= np.partition(luck, self._picks - 1)[:, self._picks - 1, None]
         return np.asarray((luck < self._world.availability) | luckiest)

@@ -54,16 +54,18 @@ class LinearOracle(FitQueries, Oracle):
         learn_each(self, x, y, weight)
 
     def _learn_one(self, x: Floats, y: float, weight: float) -> None:
-        norm = math.sqrt(weight * dot(x, x))
-        if not norm + abs(y) < math.inf:
+        square = weight * dot(x, x)
+        if not (weight >= 0.0 and square + abs(y) < math.inf):
             raise ValueError("learn needs finite numbers, and a weight of at least 0")
         if weight > 0.0:
             y -= self._offset
             forecast = self._fit.absorb(x, y, weight)
             # Ridge's adversarial bound counts its own forecasts in Y.
             size = abs(y) if self._looks_ahead else max(abs(y), abs(forecast))
-            self._largest_target = max(self._largest_target, math.sqrt(weight) * size)
-            self._largest_norm = max(self._largest_norm, norm)
+            if weight * size * size > self._largest_target**2:  # which spares most square roots
+                self._largest_target = math.sqrt(weight) * size
+            if square > self._largest_norm**2:
+                self._largest_norm = math.sqrt(square)
             self.n_examples += 1
 
     def forget(self, x: Any, y: Any, weight: Any = 1.0) -> None:
