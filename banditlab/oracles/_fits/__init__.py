@@ -17,7 +17,7 @@ from banditlab.oracles._fits.skipping import Skipping
 from banditlab.oracles._fits.span import InSpan
 from banditlab.oracles._fits.unregularised import Unregularised
 
-_WORTH_LISTING = 64  # fewer fixed arms are all followed as fast
+_WORTH_LISTING = 33  # fewer fixed arms are all followed as fast
 _WORTH_BORDERING = 64  # below this, one dense factor is the faster
 
 
