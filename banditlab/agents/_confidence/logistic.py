@@ -50,7 +50,7 @@ class _BelowLimit(ConfidenceSet):
         spread = math.sqrt(1.0 + math.pi / 8 * self.model.width(lent(x)) ** 2)
         forecast = (self.model._base + dot(x, self.model.coef)) / spread
         self.model.learn(lent(x), reward)
-        self.set.add(as_floats(x), reward, 1.0)
+        self.set.add(as_floats(x), reward)
         self.forecast_loss += log_loss(forecast, reward)
         self.seen, self.arm_norm = self.seen + 1, max(self.arm_norm, math.sqrt(dot(x, x)))
 
