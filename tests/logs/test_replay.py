@@ -182,6 +182,12 @@ def test_blocks_with_shared_features_play_as_dense_arms_do(agent):
     assert quick.tolist() == dense.tolist()
 
 
+@pytest.mark.parametrize("radius", ["likelihood_ratio", "ofuglb"])
+def test_a_warm_start_is_taken_back_with_its_choice(radius):
+    env = bl.Linear(3, n_arms=4, availability=0.8, horizon=ROUNDS, theta_norm=6, link="logistic")
+    assert_plays_as_online(env, bl.OFUL(bl.Logistic(), radius=radius, theta_norm=6))
+
+
 def test_delay_and_batch_count_accepted_rounds():
     assert_plays_as_online(FRESH, bl.SquareCB(), delay=3, batch=4)
 
