@@ -8,6 +8,7 @@ import pytest
 from scipy import optimize, special
 
 import banditlab as bl
+from banditlab.agents._confidence.level_set import LevelSet
 
 pytestmark = pytest.mark.usefixtures("compiled_or_fail")
 RADII = ["likelihood_ratio", "ofuglb"]
@@ -118,6 +119,14 @@ def test_it_plays_as_slsqp_with_ties_masks_and_late_rewards(radius, dim, size, i
             X, y = np.vstack([X, x]), np.append(y, reward)
 
 
+def assert_errs_outwards(level_set, arms, values, size):
+    """In logits, since most of these probabilities would round to 0 or 1."""
+    errors = [level_set.highest(x, 1.0) for x in arms] - values
+    errors /= size * np.linalg.norm(arms, axis=1)
+    assert errors.min() > -1e-11
+    assert errors.max() < 1e-6
+
+
 HARD = {
     "long and tiny arms": lambda x, rng: x * 10 ** rng.uniform(-5, 2, (len(x), 1)),
     "a tiny feature": lambda x, rng: x * [100, 1e-5],
@@ -150,10 +159,34 @@ def test_hard_sets_keep_their_accuracy(shape, radius, dim, size, is_separable):
     values = by_chords(X, y, size, flat, partial(limit_of, radius, X @ plane, y, size))
     for mask in (np.arange(8) < count for count in (3, 7, 8)):
         assert_plays_the_highest(policy, arms, mask, values, 1e-8 * reaches)
-    # As probabilities, most of these would round to 0 or 1.
-    errors = ([policy._confidence.set.highest(x, 1.0) for x in arms] - values) / reaches
-    assert errors.min() > -1e-11
-    assert errors.max() < 1e-6
+    assert_errs_outwards(policy._confidence.set, arms, values, size)
+
+
+@pytest.mark.parametrize("shape", HARD)
+@pytest.mark.parametrize("size", [3, 1e3])
+def test_a_set_that_is_all_but_empty(shape, size):
+    rng, thin = np.random.default_rng(0), LevelSet(2, float(size))
+    X, arms = HARD[shape](rng.normal(size=(20, 2)), rng), rng.normal(size=(8, 2))
+    y = 1.0 * (X @ [1, -0.5] > 0)
+    for x, reward in zip(X, y, strict=True):
+        thin.add(x, reward)
+    assert not thin.place(thin.least_loss())
+    limit = thin.least_loss() + 1e-4
+    assert thin.place(limit)
+    values = by_chords(X, y, size, arms, lambda _: limit)
+    assert_errs_outwards(thin, arms, values, size)
+
+
+@pytest.mark.parametrize("slack", [1e-5, 1e-2, 3])
+@pytest.mark.parametrize("size", [1e3, 1e5])
+def test_floor_and_ceiling_meet_on_separable_rewards_in_many_dimensions(size, slack):
+    rng, sharp = np.random.default_rng(0), LevelSet(10, size)
+    for x in rng.normal(size=(30, 10)):
+        sharp.add(x, float(x[0] > 0))
+    assert sharp.place(sharp.least_loss() + slack)
+    for x in rng.normal(size=(20, 10)):
+        floor, ceiling = sharp.bracket(x, -np.inf, 1000)
+        assert ceiling == pytest.approx(floor, abs=1e-6 * size * np.linalg.norm(x))
 
 
 @pytest.mark.parametrize("radius", RADII)

@@ -97,12 +97,13 @@ class LevelSet:
             if not (ceiling >= bar and ceiling - base - rise > _ACCURACY * reach and idle < 3):
                 break
             noise = self.noise(x, rise)
+            # Beyond the limit, the floor trades slack for rise. Within it, this bounds the best t.
+            is_beyond = taken > 0 and self.probe.loss > self.limit
+            least_t = self.slack / (max(rise, noise) if is_beyond else ceiling - base)
             if taken == 0:
-                step, nu = self.centre.step(x, self.limit, 0.0, nu)
+                step, nu = self.centre.step(x, self.limit, least_t, nu)
                 theta, gain = first(self.centre.theta, self.dim), dot(x, step)
             else:
-                # Beyond the limit, a smaller t could lower ℒ at a cost that lowers the floor.
-                least_t = self.slack / max(rise, noise) if self.probe.loss > self.limit else 0.0
                 step, nu = self.probe.step(x, self.limit, least_t, nu)
                 theta, gain = first(self.probe.theta, self.dim), self.promise(x, step)
             ceiling = min(ceiling, self.search(x, theta, step, rise, gain, bar))

@@ -24,7 +24,7 @@ class Newton(Expansion):
 
     def step(self, x: Floats, limit: float, least_t: float, nu: float) -> tuple[Floats, float]:
         """Δ and ν for the highest x·p with q ≤ limit, given a guess at ν; or, if x is 0, for the
-        least q. A t that is held at its least leaves q above the limit."""
+        least q. q may pass the limit if each unit of x·p that it buys costs under `least_t`."""
         theta, square, reach = self.theta, self.radius**2, self.radius * norm(x)
         if reach > 0.0:
             step = combined(square / reach, x, -1.0, theta)
@@ -42,7 +42,8 @@ class Newton(Expansion):
             # Missing the sphere must cost less than the step gains. A p outside it is scaled back.
             stake = 1.0 + self.loss + nu * square + t * reach
             cost = excess * (stake if excess > 0.0 else -nu * square)
-            gain = min(dot(step, descent) + t * dot(step, x), 1.0)
+            decrement = dot(step, descent) + t * dot(step, x)
+            gain = min(decrement, least_t * dot(step, x) + max(self.loss - limit, 0.0))
             low, high = (nu, high) if excess > 0.0 else (low, nu)
             if cost <= max(0.1 * gain, 1e-14 * stake) or high <= low * (1.0 + 1e-12):
                 break
