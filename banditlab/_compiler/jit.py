@@ -82,6 +82,13 @@ def merged(function: _Function) -> _Function:
     return function
 
 
+def outsider(method: _Function) -> _Function:
+    """A method that calls its own object's through their table, as it would a part's. So it is
+    compiled once for all classes, and an edit to those methods leaves it and its callers alone."""
+    method.is_outsider = True  # type: ignore[attr-defined]
+    return method
+
+
 def intrinsic(typing: Callable[..., Any]) -> Callable[..., Any]:
     """A function written in LLVM's instructions, for compiled code alone."""
     return cast(Callable[..., Any], numba.extending.intrinsic(typing))

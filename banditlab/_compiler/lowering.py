@@ -19,7 +19,16 @@ from banditlab._compiler import fields
 from banditlab._compiler.errors import CompileError, refusal
 from banditlab._compiler.routines import Routine, Vectorised
 from banditlab._compiler.shapes import Instance, instances_in
-from banditlab._compiler.units import Call, Import, link, note_imports, selector, unit_for
+from banditlab._compiler.units import (
+    Call,
+    Import,
+    LibraryImport,
+    address_of,
+    link,
+    note_imports,
+    selector,
+    unit_for,
+)
 from banditlab._core.validate import suggest
 
 _NO_SUCH_METHOD = "an object was replaced by one that lacks a method that compiled code calls"
@@ -58,6 +67,8 @@ class Function(_Callable):
     """A routine, bound to `self` if it is a method. It is linked into its caller."""
 
     def __init__(self, routine: Routine, owner: Instance | None = None) -> None:
+        if owner is not None and routine.is_outsider:
+            owner = Instance(owner.root, owner.path or ())
         self.routine, self.bound = routine, () if owner is None else (owner,)
         self.may_take_long = routine.style != "inlined"
         super().__init__(f"Function_{routine.digest}")
@@ -89,10 +100,32 @@ class Function(_Callable):
 
     def emit(self, context: Any, builder: Any, kinds: Any, owner: Any, values: Any) -> Any:
         code, imports, _ = unit_for(self.routine, (*self.bound, *kinds))
+        if self.routine.style == "library" and all(map(_is_data, kinds)):
+            note_imports({needed := LibraryImport(self.routine.function.source, kinds)})
+            address = builder.load(address_of(needed).pointer(builder))
+            return _call_at(context, builder, address, code.signature, values)
         note_imports(imports)
         context.add_linking_libs([code.library])
         given = [owner] * len(self.bound) + values
         return context.call_internal(builder, code.fndesc, code.signature, given)
+
+
+def _is_data(kind: Any) -> bool:
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_is_data, kind))
+    is_array = isinstance(kind, types.Array) and not instances_in(kind)
+    return is_array or isinstance(kind, types.Number | types.NumPyRandomGeneratorType)
+
+
+def _call_at(context: Any, builder: Any, address: Any, signature: Any, values: Any) -> Any:
+    returns, convention = signature.return_type, context.call_conv
+    pointer = convention.get_function_type(returns, signature.args).as_pointer()
+    status, result = convention.call_function(
+        builder, builder.inttoptr(address, pointer), returns, signature.args, values
+    )
+    with cgutils.if_unlikely(builder, status.is_error):
+        convention.return_status_propagate(builder, status)
+    return imputils.fix_returning_optional(context, builder, signature, status, result)
 
 
 def _without_keyword_only(form: inspect.Signature) -> inspect.Signature:
@@ -159,14 +192,8 @@ class _PartCall(_Callable):
         address = builder.load(builder.gep(table, [index]))
         with cgutils.if_unlikely(builder, cgutils.is_null(builder, address)):
             context.call_conv.return_user_exc(builder, ValueError, (_NO_SUCH_METHOD,))
-        signature, convention = typing.signature(returns, self.part, *kinds), context.call_conv
-        pointer = convention.get_function_type(returns, signature.args).as_pointer()
-        status, result = convention.call_function(
-            builder, builder.inttoptr(address, pointer), returns, signature.args, [owner, *values]
-        )
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return imputils.fix_returning_optional(context, builder, signature, status, result)
+        signature = typing.signature(returns, self.part, *kinds)
+        return _call_at(context, builder, address, signature, [owner, *values])
 
 
 for _kind in (Function, _PartMethod, _PartCall):

@@ -52,7 +52,7 @@ class _Inference(typed_passes.NopythonTypeInference):  # type: ignore[misc]
     _name = "banditlab_inference"
 
     def run_pass(self, state: Any) -> bool:
-        if compiling.get().style != "checked":
+        if compiling.get().style not in ("checked", "library"):
             super().run_pass(state)
         else:
             self._infer_as_in_python(state)
@@ -62,9 +62,11 @@ class _Inference(typed_passes.NopythonTypeInference):  # type: ignore[misc]
         return True
 
     def _infer_as_in_python(self, state: Any) -> None:
-        from banditlab._compiler import everyday  # it loads all that Numba knows of NumPy
+        from banditlab._compiler import everyday, library  # they load all that Numba knows of NumPy
 
         everyday.spell_out_dtypes(state.func_ir)
+        if compiling.get().is_users:
+            library.take_out_calls(state.func_ir)
         fields.send_parts_through_python(state.func_ir, state.args, compiling.get())
         numbas = state.typingctx
         state.typingctx = everyday.Typing(numbas)

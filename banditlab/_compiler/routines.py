@@ -24,7 +24,8 @@ from banditlab._core.sources import is_library
 # "checked" is a user's code, and "jitted" is such code under Numba's own decorator. "trusted" is
 # ours, without bounds checks. "lean" also cannot allocate, so it counts no references; "inlined" is
 # lean code that melts into its callers, and "merged" is trusted code that does.
-Style = Literal["checked", "jitted", "trusted", "merged", "lean", "inlined"]
+# "library" is one call of NumPy's, taken out of a user's code.
+Style = Literal["checked", "jitted", "trusted", "merged", "lean", "inlined", "library"]
 
 _TOOLCHAIN = {"numpy", "numba", *sys.stdlib_module_names}  # their versions are in every key
 _THIS_PROCESS = uuid.uuid4().hex
@@ -46,6 +47,10 @@ class Routine:
     @property
     def is_users(self) -> bool:
         return self.style in ("checked", "jitted")
+
+    @property
+    def is_outsider(self) -> bool:
+        return hasattr(self.function, "is_outsider")
 
     @property
     def identity(self) -> tuple[str, str, int]:
@@ -108,6 +113,14 @@ _OURS: dict[Any, Routine] = {}
 def written(source: str, guard: Any = None) -> Routine:
     """A routine from the text of a lambda, which may call `guard`."""
     return generated(eval(source, {"__name__": __name__, "guard": guard}))
+
+
+@functools.cache
+def library_call(source: str) -> Routine:
+    """From the text of a lambda, which may use `np`."""
+    function = eval(source, {"__name__": __name__, "np": np})
+    function.source = source
+    return _Survey(function, "library", ()).routine()
 
 
 def generated(function: Any) -> Routine:

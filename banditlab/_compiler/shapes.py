@@ -119,8 +119,10 @@ class Shape:
 
     @functools.cached_property
     def offsets(self) -> dict[str, int]:
-        """A field's place depends on the class alone, so optional fields move no others."""
-        names = [*sorted(self.blueprint.names), *sorted(self.kinds.keys() - self.blueprint.names)]
+        """In our classes a field's place depends on the code alone, so optional fields move no
+        others. In a user's it depends on the fields alone, so an edit to a method moves none."""
+        known = self.blueprint.names if self.blueprint.is_ours else frozenset()
+        names = [*sorted(known), *sorted(self.kinds.keys() - known)]
         return {name: SLOT_BYTES * at for at, name in enumerate(names, 1) if name in self.kinds}
 
     @functools.cached_property
@@ -139,11 +141,12 @@ class Shape:
         return digest_of([(n, r.digest) for n, r in self.blueprint.methods.items()], fields)
 
     def reached_from(self, names: Iterable[str]) -> list[str]:
-        """These names, and those in the methods that they lead to."""
+        """These names, and those in the methods that they lead to, other than through a table."""
         methods, reached = self.blueprint.methods, sorted(names)
         for name in reached:  # it grows as methods are found
             routine = methods.get(name) or getattr(self.kinds.get(name), "routine", None)
-            reached += sorted(routine.names.difference(reached)) if routine else []
+            if routine and not routine.is_outsider:
+                reached += sorted(routine.names.difference(reached))
         return reached
 
     def seen_through(self, names: Iterable[str]) -> object:

@@ -15,6 +15,7 @@ import logging
 import pickle
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,7 +27,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from banditlab._compiler import cache, errors, interrupts, pipeline
 from banditlab._compiler.bytecode import digest_of
-from banditlab._compiler.routines import Routine, written
+from banditlab._compiler.routines import Routine, library_call, written
 from banditlab._compiler.shapes import MOST_SELECTORS, Instance, Shape, instances_in
 from banditlab._compiler.words import Word
 
@@ -48,9 +49,16 @@ class Import(NamedTuple):
     returns: Any  # a type; or the digest of a method that is compiled into the caller
 
 
+class LibraryImport(NamedTuple):
+    """A unit that is called by its address, since linking would compile it all over again."""
+
+    source: str
+    arguments: tuple[Any, ...]
+
+
 class Unit(NamedTuple):
     code: Any  # Numba's CompileResult
-    imports: frozenset[Import]
+    imports: frozenset[Import | LibraryImport]
     constants: Any = None  # Numba reads large arrays where they lie
 
 
@@ -58,7 +66,7 @@ _stored: dict[str, bytes] = {}
 _loaded: dict[str, Any] = {}
 _units: dict[object, Unit] = {}
 _selectors: dict[Call, Word] = {}
-_under_way: list[tuple[object, set[Import]]] = []
+_under_way: list[tuple[object, set[Import | LibraryImport]]] = []
 _seconds = {"compiling": 0.0}
 
 
@@ -87,7 +95,7 @@ def seconds_compiling() -> float:
     return _seconds["compiling"]
 
 
-def note_imports(imports: frozenset[Import] | set[Import]) -> None:
+def note_imports(imports: Iterable[Import | LibraryImport]) -> None:
     """Say what the unit being compiled relies on."""
     _under_way[-1][1].update(imports)
 
@@ -115,6 +123,13 @@ def selector(call: Call) -> Word:
             raise RuntimeError("this process has compiled too many kinds of call; restart it")
         _selectors[call] = Word(f"call_{digest_of(call)}", len(_selectors))
     return _selectors[call]
+
+
+@functools.cache
+def address_of(needed: LibraryImport) -> Word:
+    code = unit_for(library_call(needed.source), needed.arguments).code
+    name = f"library_{digest_of(needed.source, _erased(needed.arguments))}"
+    return Word(name, code.library.get_pointer_to_function(code.fndesc.llvm_func_name))
 
 
 def forwarder(call: Call, dropped: frozenset[str] = frozenset(), guard: Any = None) -> Routine:
@@ -150,7 +165,8 @@ def _answer(shape: Shape, call: Call) -> Unit:
         and all(p.default is not p.empty for p in parameters[count:])
     ):
         omitted = (types.Omitted(p.default) for p in parameters[count:])
-        return unit_for(method, (*given[:count], *omitted))
+        owner = Instance(shape, ()) if method.is_outsider else given[0]
+        return unit_for(method, (owner, *given[1:count], *omitted))
     return unit_for(forwarder(call, dropped), given)
 
 
@@ -187,7 +203,9 @@ def _find_or_compile(routine: Routine, arguments: tuple[Any, ...], for_python: b
     return unit
 
 
-def _is_answered(root: Shape | None, needed: Import) -> bool:
+def _is_answered(root: Shape | None, needed: Import | LibraryImport) -> bool:
+    if isinstance(needed, LibraryImport):
+        return bool(address_of(needed).value)
     assert root is not None
     if isinstance(needed.returns, str):
         shapes = root.parts_at(needed.path)
@@ -206,7 +224,7 @@ def _compile(routine: Routine, arguments: tuple[Any, ...], for_python: bool, key
     dispatcher = numba.njit(
         clone,
         pipeline_class=pipeline.Pipeline,
-        boundscheck=routine.is_users,
+        boundscheck=routine.is_users or routine.style == "library",
         # No `nnan` or `ninf`: a score that is not finite must stay visible.
         fastmath={"contract"} if is_lean else False,
         forceinline=routine.style in ("inlined", "merged"),

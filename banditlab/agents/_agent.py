@@ -10,6 +10,7 @@ from banditlab._compiler.derived import underived
 from banditlab._compiler.faces import Policy as Policy
 from banditlab._compiler.faces import extend
 from banditlab._compiler.instances import class_of
+from banditlab._compiler.jit import outsider
 from banditlab._compiler.routines import is_ours
 from banditlab._core.problem import Problem
 from banditlab._core.seeding import make_rng
@@ -68,6 +69,7 @@ class Agent:
         """A policy that has learnt nothing yet."""
         return self
 
+    @outsider
     def contenders(self, arms: Floats, mask: Bools) -> Any:
         """The scores, which need be exact only for arms that may win. See Ridge's `upper`."""
         return self.scores(arms)  # type: ignore[attr-defined]

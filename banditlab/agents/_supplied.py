@@ -11,6 +11,7 @@ import numpy as np
 from banditlab._compiler.arrays import as_floats
 from banditlab._compiler.copies import faithful_copy, sparing_global_generators
 from banditlab._compiler.faces import never_compiled
+from banditlab._compiler.jit import outsider
 from banditlab._compiler.routines import is_ours
 from banditlab._core.validate import Bools, Floats, Ints
 from banditlab._kernels.choice import likeliest, pick_best, pick_by_chance
@@ -51,15 +52,18 @@ def plays_the_best(choose: Any) -> Any:
     return choose
 
 
+@outsider
 def pick_contender(self: Any, arms: Floats, mask: Bools, dice: Dice) -> Any:
     """A built-in agent may know the best without a number for each arm."""
     return pick_best(as_floats(self.contenders(arms, mask)), mask, dice)
 
 
+@outsider
 def _all_scores(self: Any, arms: Floats, mask: Bools) -> Any:
     return self.scores(arms)
 
 
+@outsider
 def _draw(self: Any, arms: Floats, mask: Bools) -> int:
     chances = as_floats(self.probabilities(arms, mask))
     return pick_by_chance(chances, uniform(self._next_dice(), 1), likeliest(chances, mask))
@@ -78,6 +82,7 @@ def _no_bound(self: Any, rounds: Any, problem: Any) -> None:
     return None
 
 
+@outsider
 def _best_few(self: Any, arms: Floats, mask: Bools) -> Any:
     return self.pick_slate(self.scores(arms), mask)
 
