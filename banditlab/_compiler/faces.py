@@ -182,6 +182,11 @@ class Model(_Face):
         "solve": _solve,
         "sample": _sample,
         "norms": _of_arms("norms"),
+        # For a built-in agent that runs as Python.
+        "_are_orthogonal": _of_arms("_are_orthogonal"),
+        "_covariances": _of_arms("_covariances"),
+        "_moments_against": _of_arms("_moments_against"),
+        "_upper_against": _of_arms("_upper_against"),
     }
 
 

@@ -36,6 +36,13 @@ def check_tolerance(tol: float) -> float:
     return number("tol", tol, at_least=1e-10)
 
 
+def design_of_orthogonal(norms: Floats, scales: Floats) -> Floats:
+    """What `Design` finds for orthogonal arms: equal weights on those that count, if any do."""
+    lengths = norms * scales
+    counts = (lengths > _CUTOFF * lengths.max()) | (lengths.max() == 0.0)
+    return counts / counts.sum()  # type: ignore[no-any-return]
+
+
 @compiled
 class Design:
     """Frank–Wolfe with away steps, in a basis of r of the arms. In that basis every arm has small

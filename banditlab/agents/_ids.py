@@ -13,7 +13,6 @@ from banditlab._core.signals import board_of
 from banditlab._core.validate import Bools, Floats, one_of
 from banditlab._kernels.choice import largest_available, shares_of_best
 from banditlab.agents._ridge_agent import RidgeAgent
-from banditlab.oracles._fits.fit import products
 from banditlab.oracles._fits.vectors import add_share, zeros
 
 _LEVELS, _LEAST_SHARE = ("noise_levels", "noise_std"), 1e-3
@@ -107,7 +106,7 @@ class IDS(RidgeAgent):
 
     def _gains_about(self, target: int, arms: Floats, widths: Floats, weights: Floats) -> Any:
         """ln((1 + w)/(1 + w − s)), where s is the part of w that lies along the target."""
-        cross, gains = products(arms, self.model.solve(arms[target])), empty(len(arms))
+        cross, gains = self.model._covariances(arms, arms[target]), empty(len(arms))
         for arm in range(len(arms)):
             w = weights[arm] * widths[arm] ** 2
             s = min(weights[arm] * (cross[arm] / widths[target]) ** 2, w)

@@ -11,7 +11,6 @@ from banditlab._kernels.choice import every_arm, pick_best
 from banditlab._kernels.dice import Dice
 from banditlab.agents._fixed_arms import NeedsFixedArms
 from banditlab.agents._ridge_agent import RidgeAgent
-from banditlab.oracles._fits.fit import products
 
 
 @compiled
@@ -62,7 +61,7 @@ class LinGapE(NeedsFixedArms, RidgeAgent):
         contrast = empty(arms.shape[1])
         for j in range(len(contrast)):
             contrast[j] = arms[leader, j] - arms[self._rival, j]
-        falls, widths = products(arms, self.model.solve(contrast)), self.model.width(arms)
+        falls, widths = self.model._covariances(arms, contrast), self.model.width(arms)
         for arm in range(len(arms)):
             falls[arm] = falls[arm] ** 2 / (1.0 + widths[arm] ** 2)
         return falls

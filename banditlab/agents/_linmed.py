@@ -11,9 +11,8 @@ from banditlab._core.problem import Problem, stated
 from banditlab._core.scales import matched_reg, working_noise
 from banditlab._core.validate import Bools, Floats, number
 from banditlab._kernels.choice import count_of, largest_available, shares_of_best
-from banditlab.agents._design import Design, check_tolerance
+from banditlab.agents._design import Design, check_tolerance, design_of_orthogonal
 from banditlab.agents._oracle_agent import InformedAgent
-from banditlab.agents._ridge_agent import relative_to
 from banditlab.oracles._fits.vectors import add_share, zeros
 from banditlab.oracles._oracle import check_reg
 from banditlab.oracles._ridge import Ridge
@@ -82,7 +81,7 @@ class LinMED(InformedAgent):
     def _around(self, arms: Floats, mask: Bools, leader: int) -> Any:
         """Chances in proportion to f·(α_opt·design + α_emp·leader + the rest·uniform)."""
         roots = self._roots_of_weights(arms, mask, leader)
-        chances, mass = self._design.weights(arms, roots), 0.0
+        chances, mass = self._design_for(arms, roots), 0.0
         uniform = max(1.0 - self.leader_share - self.design_share, 0.0) / count_of(mask)
         for arm in range(len(arms)):
             mixture = self.design_share * chances[arm] + self.leader_share * (arm == leader)
@@ -92,13 +91,18 @@ class LinMED(InformedAgent):
             chances[arm] = chances[arm] / mass if mass > 0.0 else 1.0 * (arm == leader)
         return chances
 
+    def _design_for(self, arms: Floats, scales: Floats) -> Any:
+        if self.model._are_orthogonal(arms):
+            return design_of_orthogonal(self.model.norms(arms), scales)
+        return self._design.weights(arms, scales)
+
     def _roots_of_weights(self, arms: Floats, mask: Bools, leader: int) -> Any:
         """√f, or 0 for a masked arm."""
-        model, differences = self.model, relative_to(arms, leader)
+        model = self.model
         noise = noise_radius(model.log_det, model.noise_std, math.log(model.n_examples + 1.0))
         radius = noise + math.sqrt(model.reg) * model.theta_norm
-        gaps, widths, roots = model._means(differences), model.width(differences), empty(len(arms))
+        (gaps, leverages), roots = model._moments_against(arms, leader), empty(len(arms))
         for arm in range(len(arms)):
-            ratio = gaps[arm] / (radius * widths[arm]) if gaps[arm] != 0.0 else 0.0
+            ratio = gaps[arm] / (radius * math.sqrt(leverages[arm])) if gaps[arm] != 0.0 else 0.0
             roots[arm] = math.exp(-0.5 * ratio**2) if mask[arm] else 0.0
         return roots

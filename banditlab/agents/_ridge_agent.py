@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-from banditlab._compiler.arrays import as_floats, empty
+from banditlab._compiler.arrays import as_floats
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
 from banditlab._kernels.choice import largest_available
@@ -51,18 +51,8 @@ class RidgeAgent(InformedAgent):
 
     def _leads_over(self, arms: Floats, arm: int, mask: Bools) -> Any:
         """The most that each arm's mean may exceed this one's by: exact for the largest, Δ̄."""
-        return self.model._upper(relative_to(arms, arm), self._ellipsoid.radius(arms), mask)
+        return self.model._upper_against(arms, arm, self._ellipsoid.radius(arms), mask)
 
     def _gap_bound(self, arms: Floats, arm: int, mask: Bools) -> float:
         """Δ̄ = max over available z of m_z − m_x + β‖z − x‖_{G⁻¹}."""
         return largest_available(as_floats(self._leads_over(arms, arm, mask)), mask)
-
-
-def relative_to(arms: Floats, arm: int) -> Any:
-    """arms − arms[arm]. Its widths keep the digits that w_z + w_x − 2zᵀG⁻¹x would lose."""
-    count, dim = arms.shape
-    differences = empty(count * dim)
-    for other in range(count):
-        for j in range(dim):
-            differences[other * dim + j] = arms[other, j] - arms[arm, j]
-    return as_floats(differences.reshape(count, dim))

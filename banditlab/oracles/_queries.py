@@ -44,6 +44,13 @@ class FitQueries:
         """‖x‖ for each arm."""
         return self._fit.norms(checked(arms, self.dim))
 
+    def _are_orthogonal(self, arms: Floats) -> Any:
+        return self._fit.are_orthogonal(checked(arms, self.dim))
+
+    def _covariances(self, arms: Floats, v: Floats) -> Any:
+        """xᵀG⁻¹v for each arm."""
+        return self._fit.products(checked(arms, self.dim), self._fit.solve(checked(v, self.dim)))
+
     def solve(self, v: Any) -> Any:
         """G⁻¹v, for one vector or for each row."""
         vectors = checked(v, self.dim)
@@ -83,6 +90,15 @@ class RidgeForecasts(FitQueries):
     def _means(self, arms: Floats) -> Any:
         """x·θ̂, without the offset."""
         return self._fit.means(checked(arms, self.dim))
+
+    def _moments_against(self, arms: Floats, arm: int) -> Any:
+        """m and w of each arm less this one."""
+        return self._fit.moments_against(checked(arms, self.dim), arm)
+
+    def _upper_against(self, arms: Floats, arm: int, radius: float, mask: Bools) -> Any:
+        """`_upper` of each arm less this one."""
+        check_upper(arms, radius, mask)
+        return self._fit.upper_against(checked(arms, self.dim), arm, radius, as_flags(mask))
 
 
 def has_ridge_form(oracle: Any) -> bool:

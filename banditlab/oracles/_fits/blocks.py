@@ -7,7 +7,7 @@ from banditlab._compiler.arrays import empty
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core import memory
-from banditlab._core.validate import Floats
+from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.lanes import add_scaled, copy_padded, dot, padded, padded_zeros
 from banditlab.oracles._fits.factor import (
     combine_rows,
@@ -19,7 +19,7 @@ from banditlab.oracles._fits.factor import (
     spread,
     write_evidence,
 )
-from banditlab.oracles._fits.fit import Fit, first, is_same
+from banditlab.oracles._fits.fit import Fit, add_widths, first, is_same
 from banditlab.oracles._fits.vectors import sole_block, zero_matrix, zeros
 
 
@@ -141,6 +141,26 @@ class InBlocks(Fit):
         for arm in range(len(arms)):
             leverages[arm] = self.leverage_in(arm, self.part(arms[arm], arm))
         return leverages  # type: ignore[no-any-return]
+
+    def moments_against(self, arms: Floats, arm: int) -> tuple[Floats, Floats]:
+        """For z and x in different blocks zᵀG⁻¹x = 0, so z − x has w_z + w_x."""
+        if not self.has_own_blocks(arms):
+            return Fit.moments_against(self, arms, arm)
+        means, leverages = self.moments(arms)
+        mean, leverage = means[arm], leverages[arm]
+        for other in range(len(arms)):
+            means[other] -= mean
+            leverages[other] += leverage
+        leverages[arm] = 0.0
+        return means, leverages
+
+    def upper_against(self, arms: Floats, arm: int, radius: float, mask: Bools) -> Floats:
+        upper, leverages = self.moments_against(arms, arm)
+        add_widths(upper, leverages, radius, False)
+        return upper
+
+    def are_orthogonal(self, arms: Floats) -> bool:
+        return self.has_own_blocks(arms)
 
     def products(self, arms: Floats, theta: Floats) -> Floats:
         if not self.has_own_blocks(arms):

@@ -10,6 +10,7 @@ from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.choice import pick_best
 from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import dot
+from banditlab.oracles._fits.vectors import relative_to
 
 
 class Fit:
@@ -65,6 +66,19 @@ class Fit:
     def pick(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool, dice: Dice) -> int:
         """The available arm with the highest upper end."""
         return pick_best(as_floats(self.upper(arms, radius, mask, looks_ahead)), mask, dice)
+
+    def moments_against(self, arms: Floats, arm: int) -> tuple[Floats, Floats]:
+        """m and w of each arm less this one."""
+        differences = relative_to(arms, arm)
+        return self.means(differences), self.leverages(differences)
+
+    def upper_against(self, arms: Floats, arm: int, radius: float, mask: Bools) -> Floats:
+        """`upper` of each arm less this one."""
+        return self.upper(relative_to(arms, arm), radius, mask, False)
+
+    def are_orthogonal(self, arms: Floats) -> bool:
+        """Whether that is known without looking at them."""
+        return False
 
 
 def products(arms: Floats, theta: Floats) -> Floats:

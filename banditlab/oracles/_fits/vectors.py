@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from banditlab._compiler.arrays import empty
+from banditlab._compiler.arrays import as_floats, empty
 from banditlab._compiler.jit import kernel
 from banditlab._core.validate import Floats
 from banditlab._kernels.lanes import dot
@@ -32,6 +32,16 @@ def enlarged(matrix: Floats, rows: int, columns: int) -> Any:
     for row in range(len(matrix)):
         add_share(larger[row], 1.0, matrix[row])
     return larger
+
+
+def relative_to(arms: Floats, arm: int) -> Any:
+    """arms − arms[arm]. Its widths keep the digits that w_z + w_x − 2zᵀG⁻¹x would lose."""
+    count, dim = arms.shape
+    differences = empty(count * dim)
+    for other in range(count):
+        for j in range(dim):
+            differences[other * dim + j] = arms[other, j] - arms[arm, j]
+    return as_floats(differences.reshape(count, dim))
 
 
 @kernel
