@@ -1,4 +1,4 @@
-"""Takes back what a method did to a compiled object, by copying the memory that it can reach."""
+"""Takes back what a method did to a compiled object, by copying the memory that it may write."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -67,7 +67,7 @@ def _extent(place: int, size: int) -> tuple[int, int]:
 
 @compiled
 class Bookmark:
-    """Copies what one method of an object can reach, but for the array `scratch`, and random
+    """Copies what one method of an object may write, but for the array `scratch`, and random
     generators unless asked for them. It holds the arrays that may be replaced until `release`."""
 
     def __init__(self, thing: Any, method: str, generators: bool, scratch: Any) -> None:
@@ -141,14 +141,17 @@ def _regions(
     """Each place with its size; and the slots of the arrays that may be replaced."""
     if not slots_of(thing):
         return None
-    family = list(_with_parts(thing))
-    reached = _reach([member._slots.shape for member in family], method)
+    family = dict.fromkeys(_with_parts(thing))  # several may hold one model
+    shapes = [member._slots.shape for member in family]
+    reached = _reach(shapes, method)
     if any(_needs_python(member._slots, reached) for member in family):
         return None
     regions, replaceable = [], []
     for member in family:
         slots = member._slots
-        for name in sorted(reached & slots.shape.kinds.keys()):
+        for name in sorted(
+            reached & slots.shape.kinds.keys() - _only_read(member, reached, shapes)
+        ):
             kind, place = slots.shape.kinds[name], slots.address + slots.shape.offsets[name]
             if _is_numbers(kind):
                 regions.append((place, SLOT_BYTES if isinstance(kind, types.BaseTuple) else 8))
@@ -167,6 +170,14 @@ def _regions(
             elif not isinstance(kind, _CONSTANTS):
                 return None
     return regions, replaceable
+
+
+def _only_read(member: Any, reached: set[str], shapes: list[Any]) -> set[str]:
+    """The arrays whose writers, as its class lists them, are out of reach. It cannot speak for a
+    user's code that names them."""
+    arrays, writers = getattr(member, "_written_only_by", ((), ()))
+    users = (routine.names for shape in shapes for routine in shape.blueprint.users_routines)
+    return set(arrays).difference(*users) if reached.isdisjoint(writers) else set()
 
 
 def _needs_python(slots: Slots, reached: set[str]) -> bool:

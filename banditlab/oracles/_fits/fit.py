@@ -27,6 +27,12 @@ class Fit:
     mean: Any
     leverage: Any
 
+    # Its large arrays, and the only ways in to code that writes them. Replay need not save them.
+    _written_only_by = (
+        ("arms", "basis", "columns", "factor", "factors", "slopes"),
+        ("absorb", "reset", "restart", "restart_with"),
+    )
+
     def loosen(self) -> None:
         """Drop whatever rests on G only growing."""
 
