@@ -4,6 +4,7 @@ Name the parts to run, or none for all of them. Each prints ratios measured in t
 --against, the parts from `start_up` on are also measured on that checkout of an earlier release.
 """
 
+import logging
 import tempfile
 import time
 import tracemalloc
@@ -14,7 +15,16 @@ from typing import Any
 
 import click
 import numpy as np
-from measuring import HERE, Figures, after_warming_up, against, fresh_process, side_by_side
+import pandas as pd
+from measuring import (
+    HERE,
+    Figures,
+    after_warming_up,
+    against,
+    by_turns,
+    fresh_process,
+    side_by_side,
+)
 
 import banditlab as bl
 
@@ -108,6 +118,43 @@ def seqsew() -> None:
     click.echo(f"  a run of the sparse bandit: {seconds(run):.1f} s")
 
 
+def _labelled(rows: int, columns: int, classes: int) -> tuple[Any, Any]:
+    rng, labels = np.random.default_rng(0), np.arange(rows) % classes
+    return rng.normal(size=(classes, columns))[labels] + rng.normal(size=(rows, columns)), labels
+
+
+def classes() -> None:
+    """Ten times the classes of a table of 10 columns: CPU time of a run."""
+    rounds = {"LinUCB": 20_000, "Guarded": 20_000, "IDS": 20_000}
+    rounds |= {"IDS(gap='difference')": 400, "LinMED": 200}
+    for agent, rows in rounds.items():
+        tables = {f"{count}": bl.Table(_labelled(rows, 10, count)) for count in (10, 100)}
+        runs = {name: partial(bl.compare, env, agent, seeds=1) for name, env in tables.items()}
+        few, many = (1e6 * taken / rows for taken in by_turns(runs, 3).values())
+        click.echo(f"  {agent:24}{few:8.1f} and {many:9.1f} µs a round ({many / few:5.1f}×)")
+
+
+def columns() -> None:
+    """Ten times the columns, with 10 arms: CPU time of a log's replay, and of the same rows as a
+    table. Each makes one choice a row, of O(Kp) for Greedy and O(Kp²) for the others."""
+    logging.getLogger("banditlab").setLevel(logging.ERROR)
+    rows, envs = 20_000, dict[str, Any]()
+    for count in (30, 300):
+        features, labels = _labelled(rows, count, 10)
+        taken = np.random.default_rng(1).integers(10, size=rows)
+        logged = pd.DataFrame(features).add_prefix("x")
+        logged = logged.assign(arm=taken, paid=1.0 * (taken == labels), chance=0.1)
+        envs[f"log {count}"] = bl.Log(logged, action="arm", reward="paid", propensity="chance")
+        envs[f"table {count}"] = bl.Table((features, labels))
+    for agent in ("Greedy", "LinUCB", "Thompson", "Guarded"):
+        runs = {name: partial(bl.compare, env, agent, seeds=1) for name, env in envs.items()}
+        times = by_turns(runs, 1)
+        for kind in ("log", "table"):
+            few, many = (1e6 * times[f"{kind} {count}"] / rows for count in (30, 300))
+            name = f"{agent} on the {kind}"
+            click.echo(f"  {name:24}{few:8.1f} and {many:9.1f} µs a row ({many / few:5.1f}×)")
+
+
 def _study(out: str, *flags: object) -> tuple[float, float]:
     agents = ("--agent", "oful", "--agent", "oful-f")
     return whole_process("-m", "banditlab", "run", *agents, *flags, "--out", out)
@@ -119,10 +166,14 @@ def workers() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         _study(f"{scratch}/warm", "--horizon", 10)
         for turn in range(3):
-            one, two = (
-                _study(f"{scratch}/{turn}-{jobs}", *study, "--jobs", jobs)[0] for jobs in (1, 2)
+            one, two, unasked = (
+                _study(f"{scratch}/{turn}-{at}", *study, *flags)[0]
+                for at, flags in enumerate([("--jobs", 1), ("--jobs", 2), ()])
             )
-            click.echo(f"  1 worker {one:.1f} s, 2 workers {two:.1f} s ({one / two:.2f}×)")
+            click.echo(
+                f"  1 worker {one:.1f} s, 2 workers {two:.1f} s ({one / two:.2f}×), "
+                f"by default {unasked:.1f} s ({one / unasked:.2f}×)"
+            )
 
 
 def many_runs() -> None:
@@ -131,7 +182,7 @@ def many_runs() -> None:
     sizes = (2, 1000, 10_000)
     with tempfile.TemporaryDirectory() as scratch:
         _study(f"{scratch}/warm", "--horizon", 10)
-        flags = ("--env", "Linear", "--horizon", 100, "--seeds")
+        flags = ("--env", "Linear", "--horizon", 100, "--jobs", 1, "--seeds")
         show_growth(
             {f"run {runs:,}": _study(f"{scratch}/{runs}", *flags, runs // 2) for runs in sizes}
         )
@@ -200,7 +251,9 @@ def trace(checkout: Path) -> Figures:
     }
 
 
-PARTS = {part.__name__: part for part in (horizon, sharing, seqsew, workers, many_runs)}
+PARTS = {
+    part.__name__: part for part in (horizon, sharing, seqsew, classes, columns, workers, many_runs)
+}
 # With how many passes each takes. Memory hardly varies, and a median ignores a pass that compiles.
 COMPARED = {start_up: 9, overhead: 3, sweep: 1, many_agents: 1, trace: 1}
 

@@ -1,4 +1,5 @@
 import logging
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -54,8 +55,10 @@ def real_data():
 
 
 @pytest.fixture
-def cli(capsys):
-    """Runs `banditlab ...` in this process, and returns it as a finished one."""
+def cli(capsys, monkeypatch):
+    """Runs `banditlab ...` in this process, and returns it as a finished one. However slow the
+    machine is, it starts no workers unasked."""
+    monkeypatch.setattr("banditlab._study.handover._SECONDS_TO_START", math.inf)
 
     def run(*arguments):
         capsys.readouterr()

@@ -84,9 +84,9 @@ def _running(command: Callable[..., Any]) -> Callable[..., Any]:
         click.option(
             "--jobs",
             type=int,
-            default=1,
             metavar="N",
-            help="Worker processes; -1 for one on each core.",
+            help="Worker processes: -1 for one on each core, or 1 to stay in this process.  "
+            "[default: one on each core, once the study proves long enough]",
         ),
         click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster."),
         click.option(

@@ -28,7 +28,7 @@ class Invocation:
 
     def __init__(self, flags: dict[str, Any]) -> None:
         given = {name: value for name, value in flags.items() if value not in (None, ())}
-        self._workers = {"jobs": given.pop("jobs"), "scheduler": given.pop("scheduler", None)}
+        self._workers = {name: given.pop(name, None) for name in ("jobs", "scheduler")}
         check_workers(**self._workers)
         self._out: Path | None = given.pop("out", None)
         self._baseline: str | None = given.pop("baseline", None)

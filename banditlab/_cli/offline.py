@@ -1,6 +1,7 @@
 """Work on logs, from the flags to the printed tables."""
 
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from banditlab._plugins.expression import parse
 from banditlab._plugins.files import load_plugins
 from banditlab._plugins.registry import FUNCTIONS
 from banditlab._results.rounding import rounded
+from banditlab._study.engines import call_all
 
 
 def run_evaluation(flags: dict[str, Any]) -> None:
@@ -79,8 +81,8 @@ def _function(name: str) -> Any:
     return {name: FUNCTIONS[name]}
 
 
-def run_coverage(study: dict[str, Any], out: Path | None, jobs: int) -> None:
-    table = measure_coverage(study, jobs)
+def run_coverage(study: dict[str, Any], out: Path | None, jobs: int | None) -> None:
+    table = measure_coverage(study, partial(call_all, jobs=jobs))
     legible = rounded([*table["env"], *table["policy"]])
     for (env, export, policy), rows in table.groupby(["env", "export", "policy"], sort=False):
         heading = f"{legible[str(policy)]} on {legible[str(env)]}"

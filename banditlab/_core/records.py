@@ -1,6 +1,6 @@
 """What goes into a run, and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -72,6 +72,11 @@ class Task(NamedTuple):
     traces: Path | None = None  # where they go as they grow; otherwise they stay in memory
     witnessed: tuple[tuple[str, Allowance], ...] = ()  # by key
     until: int | None = None  # a round to stop after, short of the horizon
+
+    def only(self, keys: Collection[str]) -> "Task":
+        """Just these of its runs."""
+        witnessed = tuple(one for one in self.witnessed if one[0] in keys)
+        return self._replace(keys=tuple(keys), witnessed=witnessed)
 
 
 Outcomes = dict[str, Run | Crash]  # by run key

@@ -1,12 +1,12 @@
 """How often `evaluate`'s intervals hold the truth, over many simulated logs."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import joblib
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from banditlab._core.remarks import Remark
 from banditlab._core.seeding import listed_seeds
@@ -25,8 +25,11 @@ _KEYS = {"envs", "loggers", "agents", "horizon", "seeds", "problem", "exports"}
 _SEEDS_AT_A_TIME = 50
 
 
-def measure_coverage(study: dict[str, Any], jobs: int) -> pd.DataFrame:
-    """Each logger plays each environment on each seed, and the agents are scored on its log."""
+def measure_coverage(
+    study: dict[str, Any], call_all: Callable[[list[Any]], list[pd.DataFrame]]
+) -> pd.DataFrame:
+    """Each logger plays each environment on each seed, and the agents are scored on its log.
+    `call_all` gives the results of some calls, in order."""
     if stray := study.keys() - _KEYS:
         raise ValueError(f"a study with loggers has no {min(stray)}; leave out one or the other")
     horizon = whole("horizon", study["horizon"]) if "horizon" in study else None
@@ -39,15 +42,13 @@ def measure_coverage(study: dict[str, Any], jobs: int) -> pd.DataFrame:
     )
     settings = {"horizon": horizon, "problem": study.get("problem")}
     shapes = [one_of("exports", shape, tuple(SHAPES)) for shape in listed(study.get("exports"))]
-    calls = (
-        joblib.delayed(_trials)(
-            env, logger, policies, seeds[at : at + _SEEDS_AT_A_TIME], shapes, settings
-        )
+    calls = [
+        partial(_trials, env, logger, policies, seeds[at : at + _SEEDS_AT_A_TIME], shapes, settings)
         for env in envs
         for logger in loggers
         for at in range(0, len(seeds), _SEEDS_AT_A_TIME)
-    )
-    return coverage_table(pd.concat(joblib.Parallel(jobs)(calls), ignore_index=True))
+    ]
+    return coverage_table(pd.concat(call_all(calls), ignore_index=True))
 
 
 def _trials(
@@ -72,7 +73,8 @@ def _trials(
                 else:
                     yield _scored(read, policies, seed).assign(export=shape)
 
-    with warnings.catch_warnings(action="ignore", category=Remark):
+    # With one thread for BLAS, every process rounds alike.
+    with warnings.catch_warnings(action="ignore", category=Remark), threadpool_limits(1):
         return pd.concat(tables()).assign(env=env.label, logger=logger.label)
 
 

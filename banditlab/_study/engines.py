@@ -3,19 +3,19 @@
 import functools
 import logging
 import operator
-import os
 import pickle
 import queue
 import uuid
 import warnings
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, as_completed
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
-from banditlab._core.records import Crash, Outcomes, Task
+from banditlab._core.records import Crash, Outcomes, Run, Task
 from banditlab._core.versions import own_release
 from banditlab._play.task import Match, play_seed
+from banditlab._study.handover import Call, where_quickest
 from banditlab._study.shipping import pack
 
 Finished = Generator[tuple[Task, Outcomes]]
@@ -29,13 +29,45 @@ def run_here(matches: Sequence[Match], tasks: Sequence[Task], advance: Advance) 
         yield task, play_seed(matches[task.match], task, functools.partial(advance, task))
 
 
+def run_where_quickest(
+    matches: Sequence[Match], tasks: Sequence[Task], advance: Advance
+) -> Finished:
+    """A run that fails on a worker is played again here, since the worker may be to blame."""
+    packer = functools.cache(lambda: _packer(matches))
+
+    def play(task: Task, tell: Callable[[float], None]) -> Outcomes:
+        def advance_both(share: float) -> None:
+            tell(share)
+            advance(task, share)
+
+        return play_seed(matches[task.match], task, advance_both)
+
+    def as_call(task: Task) -> Call:
+        from banditlab._study.worker import play_packed
+
+        return functools.partial(play_packed, packer()(task.match), task)
+
+    again = []
+    for task, outcomes, is_from_worker in where_quickest(tasks, play, as_call):
+        failed = [key for key in task.keys if is_from_worker and _may_go_better(outcomes[key])]
+        again += [task.only(failed)] if failed else []
+        final = {key: outcomes[key] for key in task.keys if key not in failed}
+        yield task.only(final), final
+    yield from run_here(matches, again, advance)
+
+
+def _may_go_better(outcome: Run | Crash) -> bool:
+    """A difference from Python is found by sampling, so another try could only miss it."""
+    return isinstance(outcome, Crash) and not outcome.is_difference
+
+
 def run_on_cores(
     matches: Sequence[Match], tasks: Sequence[Task], jobs: int, advance: Advance
 ) -> Finished:
     """Even a single task goes to a worker, since it may be the one that killed the last."""
     import joblib
 
-    from banditlab._study.worker import follow_parent, play_packed
+    from banditlab._study.worker import on_cores, play_packed
 
     try:
         packed = _packer(matches)
@@ -47,14 +79,10 @@ def run_on_cores(
     if jobs == 1:
         yield from run_here(matches, tasks, advance)
         return
-    parallel = joblib.Parallel(
-        jobs, return_as="generator_unordered", initializer=follow_parent, initargs=(os.getpid(),)
-    )
-    calls = (joblib.delayed(play_packed)(packed(task.match), task) for task in tasks)
+    calls = ((task, functools.partial(play_packed, packed(task.match), task)) for task in tasks)
     left = dict.fromkeys(tasks)
-    with suppress(BrokenExecutor), warnings.catch_warnings(), closing(parallel(calls)) as finished:
-        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # on Ctrl-C
-        for task, outcomes in finished:
+    with suppress(BrokenExecutor):
+        for task, outcomes in on_cores(calls, jobs):
             del left[task]
             yield task, outcomes
     if left:  # a worker died, and the pool cannot tell of what
@@ -114,6 +142,17 @@ def run_on_cluster(matches: Sequence[Match], tasks: Sequence[Task], address: str
                 outcomes = dict.fromkeys(task.keys, crash)
             future.release()
             yield task, outcomes
+
+
+def call_all(calls: Sequence[Call], jobs: int | None) -> list[Any]:
+    """For work that is no study's runs: the results, in order."""
+    if jobs is not None:
+        import joblib
+
+        return list(joblib.Parallel(jobs)(joblib.delayed(call)() for call in calls))
+    found = where_quickest(calls, lambda call, tell: call(), lambda call: call)
+    results = {call: result for call, result, _ in found}
+    return [results[call] for call in calls]
 
 
 def _connect(address: str) -> Any:

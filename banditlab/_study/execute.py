@@ -42,8 +42,10 @@ class RunError(ValueError):
         return type(self), (self.failures, self.results), vars(self)
 
 
-def check_workers(jobs: int, scheduler: str | None) -> int:
-    """How many local processes to use."""
+def check_workers(jobs: int | None, scheduler: str | None) -> int | None:
+    """How many local processes to use. None leaves that to the study's pace."""
+    if jobs is None:
+        return None
     if scheduler is not None and jobs != 1:
         raise ValueError("give jobs or a scheduler, not both; a cluster has its own workers")
     if jobs != -1:
@@ -56,7 +58,7 @@ def check_workers(jobs: int, scheduler: str | None) -> int:
 def execute(
     plan: Plan,
     *,
-    jobs: int,
+    jobs: int | None,
     scheduler: str | None,
     out: str | os.PathLike[str] | None,
     progress: bool,
@@ -108,7 +110,12 @@ def _resumed(plan: Plan, folder: Folder) -> tuple[Plan, Runs]:
 
 
 def _complete(
-    plan: Plan, runs: Runs, folder: Folder | None, jobs: int, scheduler: str | None, progress: bool
+    plan: Plan,
+    runs: Runs,
+    folder: Folder | None,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: bool,
 ) -> Crashes:
     """Adds to `runs`."""
     crashes: Crashes = {}
@@ -157,10 +164,12 @@ def _tasks(plan: Plan, stored: Runs, traces: Path | None) -> list[Task]:
 
 
 def _engine(
-    plan: Plan, tasks: list[Task], jobs: int, scheduler: str | None, advance: engines.Advance
+    plan: Plan, tasks: list[Task], jobs: int | None, scheduler: str | None, advance: engines.Advance
 ) -> engines.Finished:
     if scheduler is not None and tasks:
         return engines.run_on_cluster(plan.matches, tasks, scheduler)
+    if jobs is None:
+        return engines.run_where_quickest(plan.matches, tasks, advance)
     if jobs > 1 and tasks:
         return engines.run_on_cores(plan.matches, tasks, jobs, advance)
     return engines.run_here(plan.matches, tasks, advance)

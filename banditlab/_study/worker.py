@@ -1,6 +1,7 @@
 """Playing a task in another process, which a plug-in may kill."""
 
 import logging
+import math
 import multiprocessing
 import os
 import pickle
@@ -9,10 +10,13 @@ import signal
 import threading
 import time
 import traceback
+import warnings
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
+import joblib
 import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
@@ -25,7 +29,7 @@ _IDLE_SECONDS = 3  # a cluster's worker waits for its children before it can sto
 _of_this_thread = threading.local()
 
 
-def play_packed(packed: bytes, task: Task) -> tuple[Task, Outcomes]:
+def play_packed(packed: bytes, task: Task) -> Outcomes:
     # A cluster's worker leaves Numba to its child.
     from banditlab._play.task import play_seed
     from banditlab._study.shipping import OtherCode, unpack
@@ -33,22 +37,46 @@ def play_packed(packed: bytes, task: Task) -> tuple[Task, Outcomes]:
     try:
         match = unpack(packed)
     except OtherCode as error:
-        return task, dict.fromkeys(task.keys, Crash(None, f"a worker refused it: {error}", ""))
+        return dict.fromkeys(task.keys, Crash(None, f"a worker refused it: {error}", ""))
     except FAULTS as error:
         message = f"a worker could not load it: {describe_error(error)}"
-        return task, dict.fromkeys(task.keys, Crash(0, message, traceback.format_exc()))
-    return task, play_seed(match, task)
+        return dict.fromkeys(task.keys, Crash(0, message, traceback.format_exc()))
+    return play_seed(match, task)
 
 
-def follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def on_cores(
+    calls: Iterable[tuple[Any, Callable[[], Any]]], jobs: int, most_bytes: float = math.inf
+) -> Generator[tuple[Any, Any]]:
+    """Each call's name with its result, as it ends. A worker's death is a `BrokenExecutor`."""
+    parallel = joblib.Parallel(
+        jobs,
+        return_as="generator_unordered",
+        initializer=follow_parent,
+        initargs=(os.getpid(), most_bytes),
+    )
+    delayed = (joblib.delayed(_named)(name, call) for name, call in calls)
+    with warnings.catch_warnings(), closing(parallel(delayed)) as finished:
+        warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # on Ctrl-C
+        yield from finished
+
+
+def _named(name: Any, call: Callable[[], Any]) -> tuple[Any, Any]:
+    return name, call()
+
+
+def follow_parent(parent: int, most_bytes: float = math.inf) -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it, nor take more memory than it allows."""
 
     def watch() -> None:
         # Not by `os.getppid`, which on Windows goes on naming a parent that has died.
         with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(parent)
-            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.5)
+            process, own = psutil.Process(parent), psutil.Process()
+            while (
+                process.is_running()
+                and process.status() != psutil.STATUS_ZOMBIE
+                and own.memory_info().rss <= most_bytes
+            ):
+                time.sleep(0.1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -67,7 +95,7 @@ class LoneWorker:
     def play(self, packed: bytes, task: Task) -> Outcomes:
         """If the process dies, each run is played alone, and only one that kills it is lost."""
         try:
-            outcomes: Outcomes = self._started().submit(play_packed, packed, task).result()[1]
+            outcomes: Outcomes = self._started().submit(play_packed, packed, task).result()
             return outcomes
         except BrokenExecutor as error:
             self._executor = None

@@ -213,7 +213,7 @@ def test_a_worker_whose_copy_of_a_module_differs_refuses(imported):
 def test_a_worker_with_other_versions_refuses(monkeypatch):
     packed = shipping.pack(define("def mine(): return np.pi")["mine"], "a study")
     monkeypatch.setattr("banditlab._core.sources._version", lambda top: ["0.1"])
-    (crash,) = worker.play_packed(packed, Task(0, 0, ("key",)))[1].values()
+    (crash,) = worker.play_packed(packed, Task(0, 0, ("key",))).values()
     assert crash.message.endswith(f"it has numpy 0.1, and the study has numpy {np.__version__}")
     with pytest.raises(RuntimeError, match=r"install 0\.1\.0 \(other\) there"):
         worker.play_for_cluster(packed, b"", "0.1.0 (other)")
