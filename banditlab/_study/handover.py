@@ -18,8 +18,8 @@ from banditlab._play.pace import clock
 Call = Callable[[], Any]
 
 _SECONDS_A_MEASUREMENT = 0.5
-_SECONDS_TO_START = 3.0  # about twice what workers take, since a pace is only a sample
-_SECONDS_A_TASK, _SECONDS_A_BYTE = 1e-3, 5e-9  # to send it
+_SECONDS_TO_START = 3.0  # a little more than workers take, since a pace is only a sample
+_SECONDS_A_TASK, _SECONDS_A_BYTE = 1e-3, 1e-8  # to send it
 _SHARE_OF_FREE_MEMORY = 0.8
 
 
