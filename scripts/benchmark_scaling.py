@@ -135,8 +135,8 @@ def classes() -> None:
 
 
 def columns() -> None:
-    """Ten times the columns, with 10 arms: CPU time of a log's replay, and of the same rows as a
-    table. Each makes one choice a row, of O(Kp) for Greedy and O(Kp²) for the others."""
+    """Ten times the columns, for 10 arms: CPU time of replay, and of the log's rows as a table."""
+    # Both make one choice a row, which needs O(Kp) for Greedy and O(Kp²) for the others.
     logging.getLogger("banditlab").setLevel(logging.ERROR)
     rows, envs = 20_000, dict[str, Any]()
     for count in (30, 300):
