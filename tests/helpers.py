@@ -4,6 +4,8 @@ import time
 
 import numpy as np
 
+import banditlab as bl
+
 
 def step_through(env, agent, seed, *, delay=0, batch=1):
     """Play one episode with `choose` and `learn`. Returns the arms, rewards and pseudo-regrets."""
@@ -61,3 +63,23 @@ def wait_until(condition, seconds=180):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.01)
+
+
+class EveryScore:
+    """Ranks all arms by `scores`, which skips nothing, and borrows the agent's tie-break."""
+
+    def __init__(self, agent):
+        self.agent = agent
+
+    def start(self, problem, seed):
+        self.policy, self.dice = self.agent.start(problem, seed), bl.Uniform().start(problem, seed)
+        self.learn = self.policy.learn
+        return self
+
+    def choose(self, arms, mask):
+        scores = np.where(mask, self.policy.scores(arms), -np.inf)
+        return self.dice.choose(arms, scores >= scores.max() - 1e-9 * abs(scores.max()))
+
+
+def compiled_arms(env, agent, seed, **options):
+    return list(bl.compare(env, agent, seeds=[seed], trace=True, **options).trace["arm"])

@@ -119,11 +119,13 @@ def _sample(self: _Face, rng: np.random.Generator) -> Any:
     return self._ask("sample", rng)
 
 
-def _upper(self: _Face, arms: Any, radius: Any, mask: Any = None, *, name: str = "upper") -> Any:
+def _upper(
+    self: _Face, arms: Any, radius: Any, mask: Any = None, *more: Any, name: str = "upper"
+) -> Any:
     """`predict(arms) + radius * width(arms)`, exact for each available arm that may be highest."""
     arms = rows("arms", arms, self._dim)
     radius = vector("radius", radius, len(arms)) if np.ndim(radius) else scalar("radius", radius)
-    return self._ask(name, arms, radius, available_arms(mask, len(arms)))
+    return self._ask(name, arms, radius, available_arms(mask, len(arms)), *more)
 
 
 def _of_arms(name: str) -> Callable[..., Any]:
@@ -179,6 +181,7 @@ class Model(_Face):
         "width": _width,
         "upper": _upper,
         "_upper": functools.partialmethod(_upper, name="_upper"),
+        "_pick_upper": functools.partialmethod(_upper, name="_pick_upper"),
         "solve": _solve,
         "sample": _sample,
         "norms": _of_arms("norms"),

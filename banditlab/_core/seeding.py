@@ -9,7 +9,7 @@ import numpy as np
 from banditlab._core.validate import fits_in_memory, whole
 
 # Stored runs are keyed on this. Raise it when a release changes what any seed draws or computes.
-STREAM_VERSION = 3
+STREAM_VERSION = 4
 FLOATS_PER_RUN = 1000  # that its results take, roughly
 
 

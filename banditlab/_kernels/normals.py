@@ -1,8 +1,8 @@
 """Box and Muller's normal numbers, in single precision, sixteen pairs at a time.
 
-Sixteen of the dice's 64-bit numbers give a group of 32. The halves of the first eight are the radii,
-and those of the others the angles. Every step is rounded on its own, with no fused multiply-add, so
-all processors draw the very same bits.
+Sixteen of the dice's 64-bit numbers give a group of 32. The halves of the first eight are the
+radii, and those of the others the angles. Every step is rounded on its own, with no fused
+multiply-add, so all processors draw the very same bits.
 
 Left to itself, LLVM takes a few pairs at a time and then waits on each step of the series. It
 would also keep to 256 bits on a CPU that has 512.

@@ -29,13 +29,12 @@ def highest(values: Floats, mask: Bools) -> float:
     bests, last = best + zero_lanes(), count - LANES  # the last sixteen may overlap the others
     for first in range(0, last, LANES):
         bests = where_set(mask, first, larger_lanes(load(values, first), bests), bests)
-    best = largest(where_set(mask, last, larger_lanes(load(values, last), bests), bests))
-    return best
+    return float(largest(where_set(mask, last, larger_lanes(load(values, last), bests), bests)))
 
 
 @inlined
 def next_reaching(values: Floats, start: int, bar: float) -> int:
-    """The first place from `start` on whose value is NaN or at least the bar; or else the length."""
+    """The first place from `start` on whose value is not below the bar; or else the length."""
     count = len(values)
     while start < count - LANES:
         found = lanes_reach(load(values, start), bar)

@@ -81,3 +81,38 @@ def test_old_entries_are_pruned(monkeypatch, tmp_path, most_bytes, kept):
         os.utime(file, (time.time() - days * 86400,) * 2)
     cache.store("new", bytes(100))
     assert {file.stem for file in cache.folder().iterdir()} == kept
+
+
+EDITED = """
+import numpy as np, banditlab as bl
+from banditlab._compiler import units
+compile_unit = units._compile
+def announce(routine, *more):
+    if routine.is_users or routine.style == "library" or "hoose" in routine.function.__name__:
+        print(routine.function.__name__)
+    return compile_unit(routine, *more)
+units._compile = announce
+@bl.compiled
+class Mine(bl.Agent):
+    def start(self, problem, seed=0):
+        self.b = np.ones(problem.dim)
+        return self
+    def scores(self, arms):
+        return {}
+    def learn(self, x, reward):
+        self.b += 0 * x
+env = bl.Linear(arms=[[1, 0], [0, 2], [-3, 0]], horizon=1)
+print(bl.compare(env, Mine(), seeds=1, trace=True).trace["arm"][0])
+"""
+
+
+def test_an_edit_compiles_that_method_alone_and_not_the_numpy_that_it_calls():
+    def after(scores):
+        Path("script.py").write_text(EDITED.format(scores))
+        return answer().split()
+
+    first = after("arms @ self.b")
+    assert {"scores", "<lambda>", "choose", "learn"} < set(first)
+    assert first[-1] == "1"
+    assert after("np.abs(arms @ self.b)") == ["scores", "2"]
+    assert after("arms @ self.b") == ["1"]

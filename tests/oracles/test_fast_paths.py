@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 import pytest
-from helpers import step_through, taught
+from helpers import EveryScore, compiled_arms, step_through, taught
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mine import MyOFUL
@@ -43,26 +43,6 @@ def tables(draw):
     return bl.Table(
         (features, (features[:, 0] + rng.integers(0, 2, 120)) % draw(st.integers(2, 4)))
     )
-
-
-class EveryScore:
-    """Ranks all arms by `scores`, which skips nothing, and borrows the agent's tie-break."""
-
-    def __init__(self, agent):
-        self.agent = agent
-
-    def start(self, problem, seed):
-        self.policy, self.dice = self.agent.start(problem, seed), bl.Uniform().start(problem, seed)
-        self.learn = self.policy.learn
-        return self
-
-    def choose(self, arms, mask):
-        scores = np.where(mask, self.policy.scores(arms), -np.inf)
-        return self.dice.choose(arms, scores >= scores.max() - 1e-9 * abs(scores.max()))
-
-
-def compiled_arms(env, agent, seed, **options):
-    return list(bl.compare(env, agent, seeds=[seed], trace=True, **options).trace["arm"])
 
 
 @settings(max_examples=150)

@@ -41,7 +41,7 @@ def _products(columns: Floats, arm: int, vector: Floats) -> Any:
 def move(
     tracked: Floats, columns: Floats, count: int, gain: Floats, step: tuple[float, float]
 ) -> bool:
-    """One step of the rows of m, w and w's floor. Says whether any w has fallen below its floor."""
+    """One step of m and w. Says whether any w has fallen below its floor."""
     means, leverages, floors = tracked[0], tracked[1], tracked[2]
     (scale, error), are_sound = step, 2**LANES - 1
     for arm in range(0, count, LANES):
@@ -50,7 +50,7 @@ def move(
         are_sound &= lanes_reach(leverage, load(floors, arm))
         store(means, arm, load(means, arm) + scale * error * along)
         store(leverages, arm, leverage)
-    return are_sound != 2**LANES - 1
+    return bool(are_sound != 2**LANES - 1)
 
 
 @compiled
@@ -64,8 +64,7 @@ class OnFixedArms(LeastSquares):
         groups[:count] = arms
         self.columns = padded_zeros(groups.size)  # each 16 arms, column by column
         self.columns[:] = groups.reshape(-1, LANES, dim).mT.ravel()
-        self.tracked = padded_zeros(3, count)
-        self.arm_means, self.arm_leverages, self.floors = self.tracked
+        self.tracked = padded_zeros(3, count)  # m, w, and the floor of w
         self.owed_gain, self.owed_scale, self.owed_error = padded_zeros(dim), 0.0, 0.0
         self.steps, self.unasked = MOST_STEPS, 0
 
@@ -96,10 +95,10 @@ class OnFixedArms(LeastSquares):
         if self.owed_scale > 0.0 and self.steps < MOST_STEPS:
             self.step()
         if self.steps >= MOST_STEPS:
-            arms, means, leverages = uncounted(self.arms), self.arm_means, self.arm_leverages
+            arms, means, leverages = uncounted(self.arms), self.tracked[0], self.tracked[1]
             measure(self.factor, self.variances, self.estimate, arms, self.tile, means, leverages)
-            for arm in range(len(self.arms)):
-                self.floors[arm] = LEAST_SHARE * leverages[arm]
+            for arm in range(len(arms)):
+                self.tracked[2, arm] = LEAST_SHARE * leverages[arm]
             self.steps, self.owed_scale = 0, 0.0
         self.unasked = 0
 
@@ -124,13 +123,13 @@ class OnFixedArms(LeastSquares):
         if not is_same(arms, self.arms):
             return self.measured(arms)[1]
         self.catch_up()
-        return first(self.arm_leverages, len(arms))
+        return first(self.tracked[1], len(arms))
 
     def moments(self, arms: Floats) -> tuple[Floats, Floats]:
         if not is_same(arms, self.arms):
             return self.measured(arms)
         self.catch_up()
-        return first(self.arm_means, len(arms)), first(self.arm_leverages, len(arms))
+        return first(self.tracked[0], len(arms)), first(self.tracked[1], len(arms))
 
     def norms(self, arms: Floats) -> Floats:
         return (
@@ -140,7 +139,7 @@ class OnFixedArms(LeastSquares):
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
         if is_same(arms, self.arms):
             self.catch_up()
-            upper, leverages = first(self.arm_means, len(arms)), self.arm_leverages
+            upper, leverages = first(self.tracked[0], len(arms)), self.tracked[1]
         else:
             upper, leverages = self.measured(arms)
         add_widths(upper, leverages, radius, looks_ahead)

@@ -42,7 +42,7 @@ class ShortListed(OnFixedArms):
         super().__init__(arms, reg)
         self.old_estimate, self.squared_drift = padded_zeros(self.dim), 0.0
         rows = padded_zeros(8, len(arms))
-        self.old_means, self.old_widths, self.ceilings = rows[:3, : len(arms)]
+        self.old_means, self.old_widths, self.ceilings = rows[:3]
         self.radii, self.uppers = rows[3:5]
         self.listed_rows, self.listed_columns = rows[5:], padded_zeros(len(self.columns))
         self.listed, self.length = np.zeros(len(arms), np.int64), 0
@@ -110,7 +110,8 @@ class ShortListed(OnFixedArms):
                 cost = _COST_OF_SNAPSHOT * len(mask) + _COST_OF_LISTING * self.length
                 self.credit = 2.0 * self.dim * cost
             if self.credit >= 0.0:
-                self.fence, self.fenced_reach = highest(self.ceilings, self.everyone), reach
+                ceilings = self.ceilings[: len(mask)]
+                self.fence, self.fenced_reach = highest(ceilings, self.everyone), reach
                 return best, self.fence
 
     @kernel
@@ -124,7 +125,7 @@ class ShortListed(OnFixedArms):
         for place in range(padded(self.length)):
             self.listed_rows[2, place] = -math.inf  # so that a place that is free is never worn
         copy_padded(self.old_estimate, self.estimate)
-        self.widest, self.fence = highest(widths, self.everyone), math.inf
+        self.widest, self.fence = highest(widths[: len(arms)], self.everyone), math.inf
         self.squared_drift, self.length, self.age, self.credit = 0.0, 0, 0, math.inf
 
     @inlined
@@ -148,7 +149,7 @@ class ShortListed(OnFixedArms):
     ) -> float:
         """Returns the new best, unless the credit is too small for it."""
         means, widths = self.old_means, self.old_widths
-        ceilings, bar, reaching = self.ceilings, bar_for(best), 0
+        ceilings, bar, reaching = self.ceilings[: len(mask)], bar_for(best), 0
         for arm in range(len(ceilings)):
             ceiling = means[arm] + (drift + larger(0.0, item(radius, arm))) * widths[arm]
             ceilings[arm], reaching = ceiling, reaching + (not ceiling < bar)

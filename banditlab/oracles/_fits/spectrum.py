@@ -1,6 +1,6 @@
 """A bound on the largest eigenvalue of G⁻¹: λᵖ ≤ tr G⁻ᵖ, for a p that repeated squaring reaches.
 
-At p = 64 it is too high by a factor of at most d^(1/64), which is 1.07 at d = 100.
+At p = 32 it is too high by a factor of at most d^(1/32), which is 1.15 at d = 100.
 """
 
 import math
@@ -10,7 +10,8 @@ from banditlab._core.validate import Floats
 from banditlab._kernels.lanes import LANES, load, padded, total, zero_lanes
 from banditlab.oracles._fits.vectors import zero_matrix
 
-_SQUARINGS = 6
+_SQUARINGS = 6  # the first makes RRᵀ
+_BAND = 32  # so many rows stay in the cache while the others pass
 
 
 def bound_on_variance(factor: Floats, variances: Floats, dim: int) -> float:
@@ -21,8 +22,7 @@ def bound_on_variance(factor: Floats, variances: Floats, dim: int) -> float:
             root[j, i] = math.sqrt(variances[j]) * factor[j, i]
     bound, trace = 1.0, 1.0
     for step in range(_SQUARINGS):
-        for j in range(0, dim, 2):
-            _multiply_rows(root, j, dim, 1.0 / trace if step else 1.0, power)
+        _square(root, 1.0 / trace, power)
         trace = 0.0
         for j in range(dim):
             trace += power[j, j]
@@ -32,9 +32,18 @@ def bound_on_variance(factor: Floats, variances: Floats, dim: int) -> float:
 
 
 @kernel
-def _multiply_rows(rows: Floats, j: int, dim: int, scale: float, out: Floats) -> None:
-    """Rows and columns j and j + 1 of scale²·rows·rowsᵀ, up to the diagonal."""
-    for i in range(min(j + 2, dim)):
+def _square(rows: Floats, scale: float, out: Floats) -> None:
+    """out = scale²·rows·rowsᵀ. The last row is a spare one, of zeros."""
+    for first in range(0, len(rows) - 1, _BAND):
+        for j in range(first, len(rows) - 1, 2):
+            _multiply_rows(rows, j, first, scale, out)
+
+
+@kernel
+def _multiply_rows(rows: Floats, j: int, first: int, scale: float, out: Floats) -> None:
+    """Rows j and j + 1 by a band of rows, up to the diagonal."""
+    dim = len(rows) - 1
+    for i in range(first, min(first + _BAND, j + 2, dim)):
         upper, lower = zero_lanes(), zero_lanes()
         for at in range(0, dim, LANES):
             part = scale * load(rows[i], at)
