@@ -3,10 +3,12 @@
 import math
 from typing import Any
 
-from banditlab._compiler.arrays import empty, item
+from banditlab._compiler.arrays import as_floats, empty, item, part_at
 from banditlab._compiler.classes import compiled
-from banditlab._compiler.jit import inlined
+from banditlab._compiler.jit import inlined, merged
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import pick_best
+from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import LANES, larger, padded
 from banditlab._kernels.rows import products_and_squares
 from banditlab._kernels.searches import highest, next_allowed
@@ -16,6 +18,7 @@ from banditlab.oracles._fits.spectrum import bound_on_variance
 
 _COST_OF_A_TILE = 5.0  # in widths taken one at a time
 _MOST_CREDIT, _RETRY = 8.0, 0.05  # in rounds of taking every width
+_UNKNOWN = -1
 
 
 @compiled
@@ -31,22 +34,32 @@ class Skipping(LeastSquares):
         self.rounds, self.tighten_at = 0, 8 * dim
 
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
+        return self.ranked(arms, radius, mask, looks_ahead)[0]
+
+    def pick(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool, dice: Dice) -> int:
+        upper, winner = self.ranked(arms, radius, mask, looks_ahead)
+        return winner if winner != _UNKNOWN else pick_best(as_floats(upper), mask, dice)
+
+    @merged
+    def ranked(
+        self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool
+    ) -> tuple[Floats, int]:
+        """`upper`, and its sole winner if that has shown."""
         self.rounds += 1
         if self.rounds >= self.tighten_at:
             self.tighten()
         if self.credit < 0.0:
             self.credit += _RETRY
-            return LeastSquares.upper(self, arms, radius, mask, looks_ahead)
+            return LeastSquares.upper(self, arms, radius, mask, looks_ahead), _UNKNOWN
         room = padded(len(arms))
         both = empty(2 * room)
-        upper, means = both[: len(arms)], both[room:]
+        upper, means = part_at(both, 0, len(arms)), part_at(both, room, room)
         products_and_squares(arms, self.estimate, means, upper)
         self.fill_ceilings(upper, means, radius, looks_ahead)
-        widths = self.settle(arms, upper, means, radius, mask, looks_ahead)
-        self.credit = min(
-            self.credit + 1.0 - widths * LANES / (_COST_OF_A_TILE * room), _MOST_CREDIT
-        )
-        return upper  # type: ignore[no-any-return]
+        winner, widths = self.settle(arms, upper, means, radius, mask, looks_ahead)
+        saved = 1.0 - widths * LANES / (_COST_OF_A_TILE * room)
+        self.credit = min(self.credit + saved, _MOST_CREDIT)
+        return both[: len(arms)], winner
 
     @inlined
     def fill_ceilings(self, squares: Floats, means: Floats, radius: Any, looks_ahead: bool) -> None:
@@ -67,19 +80,23 @@ class Skipping(LeastSquares):
         radius: Any,
         mask: Bools,
         looks_ahead: bool,
-    ) -> int:
+    ) -> tuple[int, int]:
         """Takes the width of the arm with the highest ceiling, and then of those that may still
-        win. Returns how many that was."""
+        win. Returns the sole winner, and how many widths that was."""
         favourite = next_allowed(upper, mask, 0, highest(upper, mask))
-        arm, start, best, widths = favourite, 0, -math.inf, 0
+        arm, start, widths = favourite, 0, 0
+        winner, best, second = _UNKNOWN, -math.inf, -math.inf
         while arm < len(arms):
             if arm != favourite or widths == 0:
-                leverage = self.leverage(arms[arm])
-                upper[arm] = upper_end(means[arm], leverage, item(radius, arm), looks_ahead)
-                best, widths = larger(upper[arm], best), widths + 1
+                own = upper_end(
+                    means[arm], self.leverage(arms[arm]), item(radius, arm), looks_ahead
+                )
+                second = larger(second, min(own, best)) if own < math.inf else math.inf
+                winner, best = (arm, own) if own > best else (winner, best)
+                upper[arm], widths = own, widths + 1
             arm = next_allowed(upper, mask, start, bar_for(best))
             start = arm + 1
-        return widths
+        return winner if second < bar_for(best) else _UNKNOWN, widths
 
     def norms(self, arms: Floats) -> Floats:
         room = padded(len(arms))
