@@ -7,6 +7,7 @@ any that is missing is skipped. Figures are medians of passes that take turns, a
 import contextlib
 import importlib.util
 import math
+import random
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -36,10 +37,15 @@ import banditlab as bl
 
 SHAPES = [(10, 10, False), (10, 100, False), (10, 1000, False), (10, 100, True), (10, 1000, True)]
 SHAPES += [(100, 10, False)]
+OPTIMISTS = {
+    "LinUCB": bl.LinUCB(bl.Ridge(1), alpha=1),
+    "OFUL": bl.OFUL(bl.Ridge(1)),
+    "OFUL^f": bl.OFULf(1),
+}
 
 
 def batched(passes: int, horizon: int) -> None:
-    """LinUCB and OFUL against batched NumPy and JAX: µs a seed and round, set-up included."""
+    """Our optimists against batched NumPy and JAX: µs a seed and round, set-up included."""
     peers = {"NumPy": with_numpy} | ({"JAX": with_jax} if importlib.util.find_spec("jax") else {})
     for dim, n_arms, fixed in SHAPES:
         size, env = (
@@ -49,11 +55,8 @@ def batched(passes: int, horizon: int) -> None:
         # A peer's rounds all cost the same, so it plays only as many as take a second or so.
         short = size._replace(horizon=min(horizon, 2_000_000 // (dim * n_arms) * (1 + 4 * fixed)))
         run = partial(bl.compare, env, seeds=size.seeds, horizon=horizon)
-        agents = {"LinUCB": bl.LinUCB(bl.Ridge(1), alpha=1), "OFUL": bl.OFUL(bl.Ridge(1))}
-        ours = {name: partial(run, agent) for name, agent in agents.items()}
-        plain = {name: partial(play, short) for name, play in peers.items()}
-        tracked = {f"{name}, tracked": partial(job, tracked=True) for name, job in plain.items()}
-        theirs = plain | (tracked if fixed else {})
+        ours = {name: partial(run, agent) for name, agent in OPTIMISTS.items()}
+        theirs = {name: partial(play, short, tracked=fixed) for name, play in peers.items()}
         regrets = ours["LinUCB"](horizon=short.horizon).runs["pseudo_regret"]
         for name, job in theirs.items():
             _check_same_mean(name, job(), regrets)
@@ -63,12 +66,9 @@ def batched(passes: int, horizon: int) -> None:
         }
         click.echo(f"  d = {dim}, K = {n_arms:,}{', fixed' * fixed}, T = {horizon:,}")
         click.echo("    " + "; ".join(f"{name} {taken:.2f}" for name, taken in times.items()))
-        for kind, names in (("the faster", plain), ("the fastest, tracked or not", theirs))[
-            : 1 + fixed
-        ]:
-            best = min(times[name] for name in names)
-            ratios = ", ".join(f"{name} {best / times[name]:.1f}×" for name in ours)
-            click.echo(f"    against {kind}: {ratios}")
+        lead = min(times[name] for name in theirs) / times["LinUCB"]
+        costs = ", ".join(f"{name} {times[name] / times['LinUCB']:.2f}×" for name in [*ours][1:])
+        click.echo(f"    LinUCB leads the faster by {lead:.1f}×; of its time, {costs}")
 
 
 def _check_same_mean(name: str, theirs: Any, ours: Any) -> None:
@@ -101,6 +101,13 @@ class MyOFUL(PlainOFUL):
     pass
 
 
+@bl.compiled
+class MyOFULOnUpper(PlainOFUL):
+    def contenders(self, arms: Any, mask: Any) -> Any:
+        beta = np.sqrt(self.bias + self.variance * (self.model.log_det - 2 * np.log(self.delta)))
+        return self.model.upper(arms, beta, mask)
+
+
 class NumPyOFUL:
     """The same agent with no help from banditlab, for σ = 0.1, S = λ = 1 and δ = 0.05."""
 
@@ -122,20 +129,24 @@ class NumPyOFUL:
 
 
 def own(passes: int, horizon: int) -> None:
-    """A user's OFUL at d = K = 10, through `compare`: µs a round."""
+    """A user's OFUL at d = 10, through `compare`: µs a round."""
     agents = {
         "built in": bl.OFUL(bl.Ridge(1), radius="tight"),
+        "on model.upper": MyOFULOnUpper(),
         "with @compiled": MyOFUL(),
         "without it": PlainOFUL(),
         "in plain NumPy": NumPyOFUL(),
     }
-    run = partial(bl.compare, bl.Linear(10, horizon=horizon), seeds=4)
-    if len({tuple(run(agent, trace=True).trace["arm"]) for agent in agents.values()}) > 1:
-        raise click.ClickException("the OFULs do not play the same arms")
-    times = by_turns({name: partial(run, agent) for name, agent in agents.items()}, passes)
-    for name, taken in times.items():
-        ratio = taken / times["built in"]
-        click.echo(f"  {name:18}{1e6 * taken / 4 / horizon:8.2f} ({ratio:.2f}× the built-in's)")
+    for n_arms, fixed in ((10, False), (100, False), (100, True)):
+        env = bl.Linear(10, n_arms=n_arms, fixed_arms=fixed, horizon=10 * horizon)
+        run = partial(bl.compare, env, seeds=1)
+        if len({tuple(run(agent, trace=True).trace["arm"]) for agent in agents.values()}) > 1:
+            raise click.ClickException("the OFULs do not play the same arms")
+        times = by_turns({name: partial(run, agent) for name, agent in agents.items()}, passes)
+        click.echo(f"  K = {n_arms}{', fixed' * fixed}")
+        for name, taken in times.items():
+            ratio = taken / times["built in"]
+            click.echo(f"    {name:18}{1e5 * taken / horizon:8.2f} ({ratio:.2f}× the built-in's)")
 
 
 @bl.compiled
@@ -255,6 +266,38 @@ print(play("SquareCB(SeqSEW)"))"""
         }
 
 
+_EDITED = """
+import numpy as np, banditlab as bl
+@bl.compiled
+class Mine(bl.Agent):
+    def start(self, problem, seed=0):
+        self.model, self.rng = bl.Ridge().start(problem), bl.make_rng(seed, "agent")
+        self.gram, self.b = np.eye(problem.dim), np.zeros(problem.dim)
+        return self
+    def scores(self, arms):
+        return {scores}
+    def learn(self, x, reward):
+        self.model.learn(x, reward)
+        self.gram += np.outer(x, x)
+        self.b += reward * x
+bl.compare(bl.Linear(), Mine(), seeds=5)"""
+_SCORES = {
+    "on the model": "self.model.predict(arms) + {} * self.model.width(arms)",
+    "with solve": "arms @ np.linalg.solve({} * self.gram, self.b)",
+    "with inv": "arms @ self.rng.multivariate_normal(self.b, {} * np.linalg.inv(self.gram))",
+}
+
+
+def editing(checkout: Path) -> Figures:
+    """A whole script that plays a compiled agent: after an edit to its `scores`, and unchanged."""
+    figures = {}
+    for name, scores in _SCORES.items():
+        before, after = (_EDITED.format(scores=scores.format(1 + random.random())) for _ in "12")
+        runs = [fresh_process(checkout, "-c", program) for program in (before, after, after)]
+        figures |= {f"{name}, edited, s": runs[1].seconds, f"{name}, again, s": runs[2].seconds}
+    return figures
+
+
 def learning(passes: int, horizon: int) -> None:
     """What learning σ and λ, or hedging η, costs: the learner's own time, over the plain one's."""
     sparse = "Linear(100, sparsity=3, arms='rademacher', noise_std={}, horizon=2000)"
@@ -285,7 +328,7 @@ BESIDE_OTHERS: dict[str, Callable[[int, int], None]] = {
     "settings": settings,
     "learning": learning,
 }
-BESIDE_A_RELEASE = {calls: 5, seqsew: 1, compiling: 3}  # with their passes
+BESIDE_A_RELEASE = {calls: 5, seqsew: 1, compiling: 3, editing: 3}  # with their passes
 PARTS = [*BESIDE_OTHERS, "libraries", "built_in", *(part.__name__ for part in BESIDE_A_RELEASE)]
 
 
