@@ -16,14 +16,7 @@ from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.choice import every_arm, tie_floor
 from banditlab._kernels.dice import Dice
-from banditlab._kernels.lanes import (
-    LANES,
-    copy_padded,
-    dot,
-    larger,
-    padded,
-    padded_zeros,
-)
+from banditlab._kernels.lanes import LANES, copy_padded, dot, larger, padded, padded_zeros
 from banditlab._kernels.searches import highest, next_reaching
 from banditlab.oracles._fits.factor import measure
 from banditlab.oracles._fits.fit import add_widths, bar_for, is_same, upper_end

@@ -88,9 +88,8 @@ class Skipping(LeastSquares):
         winner, best, second = _UNKNOWN, -math.inf, -math.inf
         while arm < len(arms):
             if arm != favourite or widths == 0:
-                own = upper_end(
-                    means[arm], self.leverage(arms[arm]), item(radius, arm), looks_ahead
-                )
+                leverage = self.leverage(arms[arm])
+                own = upper_end(means[arm], leverage, item(radius, arm), looks_ahead)
                 second = larger(second, min(own, best)) if own < math.inf else math.inf
                 winner, best = (arm, own) if own > best else (winner, best)
                 upper[arm], widths = own, widths + 1
