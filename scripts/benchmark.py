@@ -290,7 +290,7 @@ _SCORES = {
 
 def editing(checkout: Path) -> Figures:
     """A whole script that plays a compiled agent: after an edit to its `scores`, and unchanged."""
-    figures = {}
+    figures: Figures = {}
     for name, scores in _SCORES.items():
         before, after = (_EDITED.format(scores=scores.format(1 + random.random())) for _ in "12")
         runs = [fresh_process(checkout, "-c", program) for program in (before, after, after)]

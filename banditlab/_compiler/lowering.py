@@ -38,10 +38,10 @@ _ufuncs: list[Any] = []  # Numba refers to them weakly
 class _Callable(types.Callable):  # type: ignore[misc]
     """Typed by `resolve`, and turned into instructions by `emit`."""
 
-    may_take_long = True
+    may_take_long, keeps_literals = True, False
 
     def get_call_type(self, context: Any, arguments: Any, named: Any) -> Any:
-        plain = tuple(map(types.unliteral, arguments))
+        plain = tuple(arguments if self.keeps_literals else map(types.unliteral, arguments))
         try:
             signature = self.resolve(plain, {k: types.unliteral(v) for k, v in dict(named).items()})
         except CompileError as error:
@@ -71,6 +71,7 @@ class Function(_Callable):
             owner = Instance(owner.root, owner.path or ())
         self.routine, self.bound = routine, () if owner is None else (owner,)
         self.may_take_long = routine.style != "inlined"
+        self.keeps_literals = routine.style == "library"  # such as `keepdims`, which chooses code
         super().__init__(f"Function_{routine.digest}")
 
     @property
@@ -113,8 +114,8 @@ class Function(_Callable):
 def _is_data(kind: Any) -> bool:
     if isinstance(kind, types.BaseTuple):
         return all(map(_is_data, kind))
-    is_array = isinstance(kind, types.Array) and not instances_in(kind)
-    return is_array or isinstance(kind, types.Number | types.NumPyRandomGeneratorType)
+    plain = types.Number, types.Boolean, types.StringLiteral, types.NoneType, types.Array
+    return isinstance(kind, (*plain, types.NumPyRandomGeneratorType)) and not instances_in(kind)
 
 
 def _call_at(context: Any, builder: Any, address: Any, signature: Any, values: Any) -> Any:

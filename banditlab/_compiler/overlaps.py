@@ -2,8 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from numba.core import cgutils
 from numba.np import arrayobj
+
+PRODUCTS = np.dot, np.outer  # like a ufunc of two, they write to a third argument
 
 
 def _extent(context: Any, builder: Any, kind: Any, value: Any) -> tuple[Any, Any]:

@@ -183,7 +183,9 @@ class _UsersLower(_Lower):
         """As in `np.add(P, P.T, P)`: what overlaps the output is read from a copy."""
         values, kinds = list(super().fold_call_args(callee, signature, *given)), signature.args
         function = getattr(callee, "typing_key", None)
-        count = 2 if function is np.dot else function.nin if isinstance(function, np.ufunc) else 0
+        count = (
+            function.nin if isinstance(function, np.ufunc) else 2 * (function in overlaps.PRODUCTS)
+        )
         outputs = list(zip(kinds[count:], values[count:], strict=True)) if count else []
         for at in range(count) if outputs and compiling.get().style == "checked" else ():
             if isinstance(kinds[at], types.Array):

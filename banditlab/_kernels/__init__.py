@@ -1,1 +1,1 @@
-"""Vector instructions and random numbers, for compiled code."""
+"""Vector instructions, random numbers and the picking of an arm, for compiled code."""

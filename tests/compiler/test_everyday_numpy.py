@@ -5,6 +5,7 @@ import pytest
 from sketch import both_ways, calculator
 
 import banditlab as bl
+from banditlab._compiler.fallback import strictly
 
 X = np.random.default_rng(0).normal(size=(4, 3))
 START = (
@@ -45,6 +46,44 @@ def test_reductions_along_an_axis():
             "np.linalg.norm(x[0], 1)",
         ],
     )
+
+
+def test_a_constant_may_reach_a_call_through_a_tuple():
+    assert_alike(
+        ["axis, keep = 1, True", "spellings = ('kd,kd->k', 'kd->d')"],
+        ["x.max(axis=axis, keepdims=keep)", "np.einsum(spellings[0], x, x)"],
+    )
+
+
+def test_a_constant_may_reach_a_call_as_a_default():
+    @bl.compiled
+    class Longest:
+        def start(self, problem, seed=0):
+            return self
+
+        def learn(self, x, y):
+            pass
+
+        def lengths(self, x, keepdims=True):
+            return np.linalg.norm(x, axis=1, keepdims=keepdims)
+
+        def predict(self, x):
+            return self.lengths(x)[:, 0]
+
+    with strictly():
+        assert Longest().start(bl.Problem(2)).predict([[3, 4], [0, 2]]).tolist() == [5, 2]
+
+
+def test_a_method_belongs_to_the_array_that_it_was_taken_from():
+    lines = [
+        "v, z = x[0].copy(), 0.0",
+        "for i in range(2): before = v.sum; v = v * 2; z += before()",
+    ]
+    assert_alike(lines, ["z"])
+
+
+def test_an_outer_product_may_overwrite_its_factors():
+    assert_alike(["A = x[:3].copy()", "np.outer(A[0], A[1], A)"], ["A"])
 
 
 def test_einsum():
