@@ -52,16 +52,18 @@ def batched(passes: int, horizon: int) -> None:
             Size(dim, n_arms, fixed, horizon),
             bl.Linear(dim, n_arms=n_arms, fixed_arms=fixed),
         )
-        # A peer's rounds all cost the same, so it plays only as many as take a second or so.
-        short = size._replace(horizon=min(horizon, 2_000_000 // (dim * n_arms) * (1 + 4 * fixed)))
-        run = partial(bl.compare, env, seeds=size.seeds, horizon=horizon)
+        # Short turns meet the same machine. A peer's rounds all cost the same, as our seeds do.
+        work = dim * n_arms // (50 if fixed else 1)
+        short = size._replace(horizon=min(horizon, 400_000 // work))
+        seeds = min(size.seeds, max(2, 4000 // work))
+        run = partial(bl.compare, env, seeds=seeds, horizon=horizon)
         ours = {name: partial(run, agent) for name, agent in OPTIMISTS.items()}
         theirs = {name: partial(play, short, tracked=fixed) for name, play in peers.items()}
-        regrets = ours["LinUCB"](horizon=short.horizon).runs["pseudo_regret"]
+        regrets = ours["LinUCB"](seeds=size.seeds, horizon=short.horizon).runs["pseudo_regret"]
         for name, job in theirs.items():
             _check_same_mean(name, job(), regrets)
         times = {
-            name: 1e6 * taken / size.seeds / (horizon if name in ours else short.horizon)
+            name: 1e6 * taken / (seeds * horizon if name in ours else size.seeds * short.horizon)
             for name, taken in by_turns({**ours, **theirs}, passes).items()
         }
         click.echo(f"  d = {dim}, K = {n_arms:,}{', fixed' * fixed}, T = {horizon:,}")
@@ -138,15 +140,17 @@ def own(passes: int, horizon: int) -> None:
         "in plain NumPy": NumPyOFUL(),
     }
     for n_arms, fixed in ((10, False), (100, False), (100, True)):
-        env = bl.Linear(10, n_arms=n_arms, fixed_arms=fixed, horizon=10 * horizon)
-        run = partial(bl.compare, env, seeds=1)
+        env = bl.Linear(10, n_arms=n_arms, fixed_arms=fixed, horizon=horizon)
+        run = partial(bl.compare, env, seeds=4)
         if len({tuple(run(agent, trace=True).trace["arm"]) for agent in agents.values()}) > 1:
             raise click.ClickException("the OFULs do not play the same arms")
         times = by_turns({name: partial(run, agent) for name, agent in agents.items()}, passes)
         click.echo(f"  K = {n_arms}{', fixed' * fixed}")
         for name, taken in times.items():
             ratio = taken / times["built in"]
-            click.echo(f"    {name:18}{1e5 * taken / horizon:8.2f} ({ratio:.2f}× the built-in's)")
+            click.echo(
+                f"    {name:18}{1e6 * taken / 4 / horizon:8.2f} ({ratio:.2f}× the built-in's)"
+            )
 
 
 @bl.compiled

@@ -10,7 +10,7 @@ from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.dice import Dice, uniform
-from banditlab._kernels.searches import highest, next_allowed
+from banditlab._kernels.searches import highest, next_reaching
 
 _SCORERS = "contenders scores interval choose predict width sample"
 _RESCALE = "rescale the arms and rewards, or raise reg"
@@ -30,11 +30,11 @@ def _best_and_ties(scores: Floats, mask: Bools) -> tuple[float, int, int]:
         raise BadAnswer("there must be one score for each arm", _SCORERS)
     best = highest(scores, mask)
     floor, tied, last = tie_floor(best), 0, 0
-    arm = next_allowed(scores, mask, 0, floor)
+    arm = next_reaching(scores, mask, 0, floor)
     while arm < len(scores):
         if not scores[arm] < math.inf:
             raise BadAnswer("an arm's score is not finite", _SCORERS, _RESCALE)
-        tied, last, arm = tied + 1, arm, next_allowed(scores, mask, arm + 1, floor)
+        tied, last, arm = tied + 1, arm, next_reaching(scores, mask, arm + 1, floor)
     if not tied:
         raise ValueError("mask is empty; at least one arm must be available")
     if best == -math.inf:

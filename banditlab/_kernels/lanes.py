@@ -164,15 +164,32 @@ def prefetch(typing: Any, array: Any, start: Any) -> Any:
     return types.none(array, types.intp), emit
 
 
+def _are_set(context: Any, builder: Any, flags: Any, values: Any) -> Any:
+    octets = ir.VectorType(ir.IntType(8), LANES)
+    loaded = builder.load(_place(context, builder, flags, values, octets), align=1)
+    return builder.icmp_unsigned("!=", loaded, octets(None))
+
+
+def _as_bits(builder: Any, flags: Any) -> Any:
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+
+@intrinsic
+def set_bits(typing: Any, flags: Any, start: Any) -> Any:
+    """A bit for each of sixteen flags."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _as_bits(builder, _are_set(context, builder, flags, values))
+
+    return (types.int64(flags, types.intp), emit) if _is_row(flags, types.boolean) else None
+
+
 @intrinsic
 def where_set(typing: Any, flags: Any, start: Any, lanes: Any, others: Any) -> Any:
     """The lanes whose flag, from flags[start] on, is set; and else the others."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        octets = ir.VectorType(ir.IntType(8), LANES)
-        loaded = builder.load(_place(context, builder, flags, values, octets), align=1)
-        is_set = builder.icmp_unsigned("!=", loaded, octets(None))
-        return builder.select(is_set, *values[2:])
+        return builder.select(_are_set(context, builder, flags, values), *values[2:])
 
     signature = _lanes(flags, types.intp, _lanes, _lanes)
     return (signature, emit) if _is_row(flags, types.boolean) else None
@@ -246,11 +263,9 @@ def store_totals(typing: Any, array: Any, start: Any, four: Any) -> Any:
 def _comparison(relation: str) -> Callable[..., Any]:
     """Gives a bit for each lane in which the relation holds, or either side is NaN."""
 
-    def compare(builder: Any, left: Any, right: Any) -> Any:
-        flags = builder.bitcast(builder.fcmp_unordered(relation, left, right), ir.IntType(LANES))
-        return builder.zext(flags, ir.IntType(64))
-
-    emit = _lane_by_lane(compare)
+    emit = _lane_by_lane(
+        lambda builder, *sides: _as_bits(builder, builder.fcmp_unordered(relation, *sides))
+    )
     return intrinsic(lambda typing, left, right: (types.int64(left, right), emit))
 
 

@@ -8,7 +8,7 @@ from banditlab._core.validate import Floats
 from banditlab._kernels.lanes import LANES, load, load_unpadded, prefetch, store_totals
 
 # In floats. One round's arms lie just before the next one's, and come from a slow cache.
-_READ_AHEAD = 1024
+READ_AHEAD = 1024
 
 
 @kernel
@@ -39,11 +39,11 @@ def _four_at_a_time(
 @inlined
 def _terms(x: Floats, last: int, vector: Floats) -> tuple[Any, Any]:
     """The `last` lanes of x are the only ones that may be incomplete."""
-    prefetch(x, last + _READ_AHEAD)
+    prefetch(x, last + READ_AHEAD)
     part = load_unpadded(x, last)
     product, square = part * load(vector, last), part * part
     for j in range(0, last, LANES):
-        prefetch(x, j + _READ_AHEAD)
+        prefetch(x, j + READ_AHEAD)
         part = load(x, j)
         product, square = product + part * load(vector, j), square + part * part
     return product, square

@@ -12,6 +12,7 @@ from banditlab._kernels.lanes import (
     largest,
     load,
     load_unpadded,
+    set_bits,
     trailing_zeros,
     where_set,
     zero_lanes,
@@ -33,22 +34,16 @@ def highest(values: Floats, mask: Bools) -> float:
 
 
 @inlined
-def next_reaching(values: Floats, start: int, bar: float) -> int:
-    """The first place from `start` on whose value is not below the bar; or else the length."""
+def next_reaching(values: Floats, mask: Bools, start: int, bar: float) -> int:
+    """The first place from `start` on that the mask allows, and whose value is not below the bar;
+    or else the length."""
     count = len(values)
     while start < count - LANES:
-        found = lanes_reach(load(values, start), bar)
+        found = lanes_reach(load(values, start), bar) & set_bits(mask, start)
         if found:
             return start + trailing_zeros(found)
         start += LANES
-    found = lanes_reach(load_unpadded(values, start), bar) | 1 << LANES
-    return min(start + trailing_zeros(found), count)
-
-
-@inlined
-def next_allowed(values: Floats, mask: Bools, start: int, bar: float) -> int:
-    """The same, among those that the mask allows."""
-    at = next_reaching(values, start, bar)
-    while at < len(values) and not mask[at]:
-        at = next_reaching(values, at + 1, bar)
-    return at
+    found = lanes_reach(load_unpadded(values, start), bar) | 1 << (count - start)
+    while start + trailing_zeros(found) < count and not mask[start + trailing_zeros(found)]:
+        found &= found - 1
+    return start + trailing_zeros(found)

@@ -9,7 +9,8 @@ from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.choice import pick_best
 from banditlab._kernels.dice import Dice
-from banditlab._kernels.lanes import dot
+from banditlab._kernels.lanes import dot, prefetch
+from banditlab._kernels.rows import READ_AHEAD
 from banditlab.oracles._fits.vectors import relative_to
 
 
@@ -39,6 +40,7 @@ class Fit:
     def means(self, arms: Floats) -> Floats:
         means = empty(len(arms))
         for arm in range(len(arms)):
+            prefetch(arms[arm], READ_AHEAD)
             means[arm] = self.mean(arms[arm])
         return means  # type: ignore[no-any-return]
 
@@ -90,6 +92,7 @@ class Fit:
 def products(arms: Floats, theta: Floats) -> Floats:
     values = empty(len(arms))
     for arm in range(len(arms)):
+        prefetch(arms[arm], READ_AHEAD)
         values[arm] = dot(arms[arm], theta)
     return values  # type: ignore[no-any-return]
 

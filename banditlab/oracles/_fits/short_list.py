@@ -24,12 +24,16 @@ from banditlab.oracles._fits.fixed_arms import LEAST_SHARE, MOST_STEPS, OnFixedA
 
 # In steps of one listed arm, for each feature: taking one arm's snapshot, and listing one arm.
 _COST_OF_SNAPSHOT, _COST_OF_LISTING = 0.5, 4.0
+_SHORT_LIFE, _REST = 2, 16  # in rounds, for each feature
 _ROOM = 1 + 1e-6  # for rounding
 
 
 @compiled
 class ShortListed(OnFixedArms):
-    """A new snapshot empties the list. It is taken once the list has cost twice as much as that."""
+    """A new snapshot empties the list. It is taken once the list has cost twice as much as that.
+
+    A list that lasts only a few rounds costs more than following every arm, so a rest follows.
+    """
 
     def __init__(self, arms: Floats, reg: float) -> None:
         super().__init__(arms, reg)
@@ -39,13 +43,15 @@ class ShortListed(OnFixedArms):
         self.radii, self.uppers = rows[3:5]
         self.listed_rows, self.listed_columns = rows[5:], padded_zeros(len(self.columns))
         self.listed, self.length = np.zeros(len(arms), np.int64), 0
-        self.everyone = every_arm(len(arms))
-        self.credit, self.age, self.widest = -1.0, 0, 0.0
+        self.everyone, self.offered = every_arm(len(arms)), every_arm(len(arms))
+        self.credit, self.age, self.rest, self.widest = -1.0, MOST_STEPS, 0, 0.0
         self.fence, self.fenced_reach = math.inf, 0.0  # the highest ceiling, at that radius + r
 
     def absorb(self, x: Floats, y: float, weight: float) -> float:
         mean = OnFixedArms.absorb(self, x, y, weight)
-        if self.credit >= 0.0:
+        if self.rest:
+            self.rest, self.credit, self.age = self.rest - 1, -1.0, MOST_STEPS
+        elif self.credit >= 0.0:
             self.follow(mean - dot(x, self.old_estimate), weight)
         return mean
 
@@ -65,7 +71,7 @@ class ShortListed(OnFixedArms):
         self.credit = -1.0
 
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
-        if not is_same(arms, self.arms):
+        if self.rest or not is_same(arms, self.arms):
             return OnFixedArms.upper(self, arms, radius, mask, looks_ahead)
         upper, ceiling = empty(len(arms)), self.rank(radius, mask, looks_ahead)[1]
         for arm in range(len(arms)):
@@ -75,13 +81,14 @@ class ShortListed(OnFixedArms):
         return upper  # type: ignore[no-any-return]
 
     def pick(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool, dice: Dice) -> int:
-        if is_same(arms, self.arms):
-            floor, tied, last = tie_floor(self.rank(radius, mask, looks_ahead)[0]), 0, 0
-            for place in range(self.length):
-                if not self.uppers[place] < floor and mask[self.listed[place]]:
-                    tied, last = tied + 1, self.listed[place]
-            if tied == 1 and abs(floor) < math.inf:
-                return last
+        if not self.rest and is_same(arms, self.arms):
+            floor = tie_floor(self.rank(radius, mask, looks_ahead)[0])
+            uppers, offered = self.uppers[: self.length], self.offered
+            place = next_reaching(uppers, offered, 0, floor)
+            if abs(floor) < math.inf and next_reaching(uppers, offered, place + 1, floor) == len(
+                uppers
+            ):
+                return int(self.listed[place])
         return OnFixedArms.pick(self, arms, radius, mask, looks_ahead, dice)
 
     @kernel
@@ -90,6 +97,7 @@ class ShortListed(OnFixedArms):
         and a ceiling on all that are not listed."""
         while True:
             if self.credit < 0.0:
+                self.rest = _REST * self.dim * (self.age < _SHORT_LIFE * self.dim)
                 self.take_snapshot(looks_ahead)
             best = self.best_listed(radius, mask, looks_ahead)
             drift, reach = math.sqrt(larger(self.squared_drift, 0.0)), -math.inf
@@ -123,7 +131,7 @@ class ShortListed(OnFixedArms):
 
     @inlined
     def best_listed(self, radius: Any, mask: Bools, looks_ahead: bool) -> float:
-        listed, uppers, best = self.listed, self.uppers[: padded(self.length)], -math.inf
+        listed, uppers = self.listed, self.uppers[: padded(self.length)]
         copy_into(uppers, self.listed_rows[0][: len(uppers)])
         if isinstance(radius, float):
             add_widths(uppers, self.listed_rows[1], radius, looks_ahead)
@@ -132,9 +140,8 @@ class ShortListed(OnFixedArms):
                 self.radii[place] = item(radius, listed[place])
             add_widths(uppers, self.listed_rows[1], self.radii, looks_ahead)
         for place in range(self.length):
-            if uppers[place] > best and mask[listed[place]]:
-                best = uppers[place]
-        return best
+            self.offered[place] = mask[listed[place]]
+        return highest(uppers[: self.length], self.offered)
 
     @kernel
     def list_contenders(
@@ -149,12 +156,13 @@ class ShortListed(OnFixedArms):
         if _COST_OF_LISTING * self.dim * reaching > self.credit:
             self.credit = -1.0
             return best
-        arm = next_reaching(ceilings, 0, bar) if reaching else len(ceilings)
+        arm = next_reaching(ceilings, self.everyone, 0, bar) if reaching else len(ceilings)
         while arm < len(ceilings):
             if means[arm] != -math.inf:
+                self.offered[self.length] = mask[arm]
                 own = self.enlist(arm, item(radius, arm), looks_ahead)
                 best = larger(own, best) if mask[arm] else best
-            arm = next_reaching(ceilings, arm + 1, bar_for(best))
+            arm = next_reaching(ceilings, self.everyone, arm + 1, bar_for(best))
         return best
 
     @kernel

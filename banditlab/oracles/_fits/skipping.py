@@ -11,7 +11,7 @@ from banditlab._kernels.choice import pick_best
 from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import LANES, larger, padded
 from banditlab._kernels.rows import products_and_squares
-from banditlab._kernels.searches import highest, next_allowed
+from banditlab._kernels.searches import highest, next_reaching
 from banditlab.oracles._fits.fit import bar_for, upper_end
 from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.spectrum import bound_on_variance
@@ -83,7 +83,7 @@ class Skipping(LeastSquares):
     ) -> tuple[int, int]:
         """Takes the width of the arm with the highest ceiling, and then of those that may still
         win. Returns the sole winner, and how many widths that was."""
-        favourite = next_allowed(upper, mask, 0, highest(upper, mask))
+        favourite = next_reaching(upper, mask, 0, highest(upper, mask))
         arm, start, widths = favourite, 0, 0
         winner, best, second = _UNKNOWN, -math.inf, -math.inf
         while arm < len(arms):
@@ -93,7 +93,7 @@ class Skipping(LeastSquares):
                 second = larger(second, min(own, best)) if own < math.inf else math.inf
                 winner, best = (arm, own) if own > best else (winner, best)
                 upper[arm], widths = own, widths + 1
-            arm = next_allowed(upper, mask, start, bar_for(best))
+            arm = next_reaching(upper, mask, start, bar_for(best))
             start = arm + 1
         return winner if second < bar_for(best) else _UNKNOWN, widths
 
