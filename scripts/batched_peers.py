@@ -2,7 +2,7 @@
 
 Each plays the default `Linear` with α = λ = 1, draws its own rounds, and returns every seed's
 pseudo-regret. They take every liberty that helps: float32, a cheap generator, and Sherman–Morrison.
-With `tracked`, fixed arms' means and widths are updated in O(Kd) a round, as banditlab's are.
+Fixed arms' means and widths are updated in O(Kd) a round.
 """
 
 import functools
@@ -22,7 +22,7 @@ class Size(NamedTuple):
     seeds: int = 32
 
 
-def with_numpy(size: Size, *, tracked: bool = False) -> Any:
+def with_numpy(size: Size) -> Any:
     dim, n_arms, fixed, horizon, count = size
     rng, seeds, real = np.random.Generator(np.random.SFC64(0)), np.arange(count), np.float32
 
@@ -42,15 +42,14 @@ def with_numpy(size: Size, *, tracked: bool = False) -> Any:
             arms = draw(n_arms)
             means = (theta @ arms)[:, 0]
             best = means.max(axis=1)
-        if t == 0 or not tracked:
             solved = inverse @ arms
             centres, leverages = (estimate @ arms)[:, 0], np.einsum("sdk,sdk->sk", solved, arms)
         arm = (centres + np.sqrt(np.abs(leverages))).argmax(axis=1)
-        gain = (arms[seeds, None, :, arm] @ inverse) if tracked else solved[seeds, None, :, arm]
+        gain = (arms[seeds, None, :, arm] @ inverse) if fixed else solved[seeds, None, :, arm]
         shrink, mean = 1 / (1 + leverages[seeds, arm]), means[seeds, arm]
         step = (mean + noise[t] - centres[seeds, arm]) * shrink
         inverse -= np.einsum("si,sj->sij", gain[:, 0], gain[:, 0] * shrink[:, None])
-        if tracked:
+        if fixed:
             along = (gain @ arms)[:, 0]
             centres += step[:, None] * along
             leverages -= shrink[:, None] * along * along
@@ -60,15 +59,15 @@ def with_numpy(size: Size, *, tracked: bool = False) -> Any:
     return regret
 
 
-def with_jax(size: Size, *, tracked: bool = False) -> Any:
+def with_jax(size: Size) -> Any:
     import jax
 
     keys = jax.random.split(jax.random.key(0), size.seeds)
-    return np.asarray(_jax_program(size, tracked)(keys))
+    return np.asarray(_jax_program(size)(keys))
 
 
 @functools.cache
-def _jax_program(size: Size, tracked: bool) -> Callable[[Any], Any]:
+def _jax_program(size: Size) -> Callable[[Any], Any]:
     import jax
     import jax.numpy as jnp
 
@@ -96,14 +95,14 @@ def _jax_program(size: Size, tracked: bool) -> Callable[[Any], Any]:
             (inverse, b, centres, leverages), (key, noise) = state, given
             arms = first if fixed else draw(key, n_arms)
             means = first_means if fixed else apply(arms, theta)
-            if not tracked:
+            if not fixed:
                 solved = apply(arms, inverse)
                 centres, leverages = apply(solved, b), (solved * arms).sum(axis=along)
             arm = (centres + jnp.sqrt(jnp.abs(leverages))).argmax()
             x, reward = arms.take(arm, across, mode="clip"), means[arm] + noise
-            gain = inverse @ x if tracked else solved.take(arm, across, mode="clip")
+            gain = inverse @ x if fixed else solved.take(arm, across, mode="clip")
             shrunk = gain / (1 + leverages[arm])
-            if tracked:
+            if fixed:
                 moves = apply(arms, shrunk)
                 centres += (reward - centres[arm]) * moves
                 leverages -= (1 + leverages[arm]) * moves * moves

@@ -58,7 +58,7 @@ def batched(passes: int, horizon: int) -> None:
         seeds = min(size.seeds, max(2, 4000 // work))
         run = partial(bl.compare, env, seeds=seeds, horizon=horizon)
         ours = {name: partial(run, agent) for name, agent in OPTIMISTS.items()}
-        theirs = {name: partial(play, short, tracked=fixed) for name, play in peers.items()}
+        theirs = {name: partial(play, short) for name, play in peers.items()}
         regrets = ours["LinUCB"](seeds=size.seeds, horizon=short.horizon).runs["pseudo_regret"]
         for name, job in theirs.items():
             _check_same_mean(name, job(), regrets)

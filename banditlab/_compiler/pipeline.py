@@ -14,7 +14,16 @@ from numba.core import (
     untyped_passes,
 )
 
-from banditlab._compiler import differences, fields, integers, interrupts, overlaps, places, unbound
+from banditlab._compiler import (
+    differences,
+    fields,
+    integers,
+    interrupts,
+    library,
+    overlaps,
+    places,
+    unbound,
+)
 from banditlab._compiler.routines import Routine
 from banditlab._compiler.shapes import Instance
 from banditlab._compiler.thrift import ThriftyLower
@@ -62,7 +71,7 @@ class _Inference(typed_passes.NopythonTypeInference):  # type: ignore[misc]
         return True
 
     def _infer_as_in_python(self, state: Any) -> None:
-        from banditlab._compiler import everyday, library  # they load all that Numba knows of NumPy
+        from banditlab._compiler import everyday  # it loads all that Numba knows of NumPy
 
         everyday.spell_out_dtypes(state.func_ir)
         if compiling.get().is_users:
@@ -125,6 +134,8 @@ class _Lower(ThriftyLower):
 
 class _UsersLower(_Lower):
     """A function under the user's own `numba.njit` keeps Numba's arithmetic, as it would alone."""
+
+    has_short_loops = False
 
     def _may_take_long(self, loop: Any, loops: list[Any]) -> bool:
         return True

@@ -8,8 +8,10 @@ from numba.core import analysis, ir, lowering
 
 
 class ThriftyLower(lowering.Lower):  # type: ignore[misc]
-    """It counts no references to an argument, which the caller keeps alive. And it unrolls no loop:
-    ours are short, and LLVM would take longer over the copies than they could ever save."""
+    """It counts no references to an argument, which the caller keeps alive. And it unrolls
+    none of our loops: they are short, and LLVM would take longer over the copies than they save."""
+
+    has_short_loops = True
 
     @functools.cached_property
     def loops(self) -> list[Any]:
@@ -35,7 +37,7 @@ class ThriftyLower(lowering.Lower):  # type: ignore[misc]
 
     def post_block(self, block: Any) -> None:
         super().post_block(block)
-        for loop in self.loops:
+        for loop in self.loops if self.has_short_loops else ():
             is_inside = any(block is self.blocks[label] for label in loop.body)
             if is_inside and loop.header in block.terminator.get_targets():
                 self.builder.block.terminator.set_metadata("llvm.loop", self._not_unrolled())

@@ -10,7 +10,7 @@ from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
 from banditlab._kernels.dice import Dice, uniform
-from banditlab._kernels.searches import highest, next_reaching
+from banditlab._kernels.searches import largest_available, next_reaching
 
 _SCORERS = "contenders scores interval choose predict width sample"
 _RESCALE = "rescale the arms and rewards, or raise reg"
@@ -28,7 +28,7 @@ def _best_and_ties(scores: Floats, mask: Bools) -> tuple[float, int, int]:
     """The floor of a tie, how many available arms reach it, and the last of those."""
     if scores.ndim != 1 or scores.size != mask.size:
         raise BadAnswer("there must be one score for each arm", _SCORERS)
-    best = highest(scores, mask)
+    best = largest_available(scores, mask)
     floor, tied, last = tie_floor(best), 0, 0
     arm = next_reaching(scores, mask, 0, floor)
     while arm < len(scores):
@@ -105,11 +105,6 @@ def shares_of_best(scores: Floats, mask: Bools) -> Floats:
     for arm in range(len(scores)):
         shares[arm] = mask[arm] and scores[arm] >= floor
     return shares / shares.sum()  # type: ignore[no-any-return]
-
-
-@kernel
-def largest_available(values: Floats, mask: Bools) -> float:
-    return highest(values, mask)
 
 
 def every_arm(count: int) -> Bools:

@@ -20,7 +20,7 @@ from banditlab._kernels.lanes import (
 
 
 @inlined
-def highest(values: Floats, mask: Bools) -> float:
+def largest_available(values: Floats, mask: Bools) -> float:
     """Of those that the mask allows, passing over NaN. It is −∞ if there are none."""
     count, best = len(values), -math.inf
     if count < LANES:

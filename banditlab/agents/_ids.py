@@ -11,7 +11,8 @@ from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
 from banditlab._core.signals import board_of
 from banditlab._core.validate import Bools, Floats, one_of
-from banditlab._kernels.choice import largest_available, shares_of_best
+from banditlab._kernels.choice import shares_of_best
+from banditlab._kernels.searches import largest_available
 from banditlab.agents._ridge_agent import RidgeAgent
 from banditlab.oracles._fits.vectors import add_share, zeros
 

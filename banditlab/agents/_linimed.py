@@ -11,7 +11,8 @@ from banditlab._core.formulas import TIE
 from banditlab._core.problem import Problem
 from banditlab._core.scales import reward_unit
 from banditlab._core.validate import Bools, Floats, number, whole
-from banditlab._kernels.choice import every_arm, largest_available
+from banditlab._kernels.choice import every_arm
+from banditlab._kernels.searches import largest_available
 from banditlab.agents._ridge_agent import RidgeAgent
 
 _TINY, _HUGE = 1e-300, 1e300  # in place of 0 and ∞, since a score must be finite

@@ -10,7 +10,8 @@ from banditlab._core.formulas import TIE, noise_radius
 from banditlab._core.problem import Problem, stated
 from banditlab._core.scales import matched_reg, working_noise
 from banditlab._core.validate import Bools, Floats, number
-from banditlab._kernels.choice import count_of, largest_available, shares_of_best
+from banditlab._kernels.choice import count_of, shares_of_best
+from banditlab._kernels.searches import largest_available
 from banditlab.agents._design import Design, check_tolerance, design_of_orthogonal
 from banditlab.agents._oracle_agent import InformedAgent
 from banditlab.oracles._fits.vectors import add_share, zeros

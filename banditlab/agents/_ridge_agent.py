@@ -6,7 +6,7 @@ from typing import Any, Self
 from banditlab._compiler.arrays import as_floats
 from banditlab._core.problem import Problem, stated
 from banditlab._core.validate import Bools, Floats, number
-from banditlab._kernels.choice import largest_available
+from banditlab._kernels.searches import largest_available
 from banditlab.agents._confidence.ellipsoid import TightEllipsoid
 from banditlab.agents._oracle_agent import InformedAgent
 from banditlab.oracles._oracle import check_reg

@@ -14,7 +14,7 @@ from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel, merged
 from banditlab._core.problem import Layout
 from banditlab._core.validate import Bools, Floats, Ints
-from banditlab._kernels.searches import highest
+from banditlab._kernels.searches import largest_available
 from banditlab.envs._block import Block, offered, reward_of, row_of, stage_of
 
 
@@ -210,7 +210,7 @@ def _best_sums(means: Floats, masks: Bools, picks: int, sums: Floats) -> None:
 @inlined
 def best_sum(means: Floats, mask: Bools, picks: int) -> float:
     """Of the highest few available means."""
-    best = highest(means, mask)
+    best = largest_available(means, mask)
     total, left = 0.0, picks
     while left > 1 and best > -math.inf:
         count, below = 0, -math.inf

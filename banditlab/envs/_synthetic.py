@@ -11,6 +11,7 @@ from banditlab._core.formulas import logistic
 from banditlab._core.problem import Layout
 from banditlab._core.seeding import make_rng
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import every_arm
 from banditlab._kernels.dice import Dice
 from banditlab.envs._arms import ArmLaw
 from banditlab.envs._block import Block
@@ -51,7 +52,7 @@ class SyntheticStream:
             CalledNoise(world.noise, self._noise_rng) if callable(world.noise) else None
         )
         self._dice = Dice.from_rng(self._arm_rng)
-        self._everyone = np.ones((1, world.arms.n_arms), dtype=np.bool_)
+        self._everyone = every_arm(world.arms.n_arms)[None]
         if world.availability < 1:
             self._mask_rng = make_rng(seed, "mask")
         if world.misspecification:

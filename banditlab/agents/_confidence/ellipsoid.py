@@ -119,10 +119,10 @@ class ForwardEllipsoid(PaperEllipsoid):
     def radius(self, arms: Floats) -> Any:
         """(√λ + ‖x‖)·S + ρ(max(X, ‖x‖)), for each arm."""
         max_norm, radii = self.model._largest_norm, self.model.norms(arms)
-        shared, longest = self.paper_radius(max_norm), 0
+        shared, longer = self.paper_radius(max_norm), 0
         for arm in range(len(radii)):
-            longest += radii[arm] > max_norm
-        if not longest:  # a loop without the logarithm vectorises
+            longer += radii[arm] > max_norm
+        if not longer:  # a loop without the logarithm vectorises
             for arm in range(len(radii)):
                 radii[arm] = shared + radii[arm] * self.theta_norm
             return radii

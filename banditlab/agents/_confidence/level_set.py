@@ -10,8 +10,8 @@ from typing import Any
 
 from banditlab._compiler.arrays import empty
 from banditlab._compiler.classes import compiled
-from banditlab._core.formulas import TIE
 from banditlab._core.validate import Bools, Floats
+from banditlab._kernels.choice import tie_floor
 from banditlab._kernels.lanes import dot
 from banditlab.agents._confidence.newton import Newton, combined, norm
 from banditlab.oracles._fits.fit import first
@@ -81,7 +81,7 @@ class LevelSet:
                 arm = (favourite + turn) % count
                 if mask[arm] and ceilings[arm] >= bar:
                     floor, ceilings[arm] = self.bracket(first(arms[arm], self.dim), bar, steps)
-                    bar = max(bar, floor - TIE * abs(floor))
+                    bar = max(bar, tie_floor(floor))
         favourite = _favourite(ceilings, mask, bar)[0]
         for arm in range(count):
             if mask[arm] and ceilings[arm] >= bar:  # nothing has told it from the favourite

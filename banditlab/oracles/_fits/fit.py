@@ -13,6 +13,8 @@ from banditlab._kernels.lanes import dot, prefetch
 from banditlab._kernels.rows import READ_AHEAD
 from banditlab.oracles._fits.vectors import relative_to
 
+ROOM = 1 + 1e-6  # that a ceiling leaves for rounding
+
 
 class Fit:
     """θ̂ = G⁻¹b. For an x, the mean is m = x·θ̂ and the leverage is w = xᵀG⁻¹x.

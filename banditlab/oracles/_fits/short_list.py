@@ -10,22 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from banditlab._compiler.arrays import copy_into, empty, item, uncounted
+from banditlab._compiler.arrays import as_floats, copy_into, empty, item, uncounted
 from banditlab._compiler.classes import compiled
 from banditlab._compiler.jit import inlined, kernel
 from banditlab._core.validate import Bools, Floats
-from banditlab._kernels.choice import every_arm, tie_floor
+from banditlab._kernels.choice import every_arm, pick_best, tie_floor
 from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import LANES, copy_padded, dot, larger, padded, padded_zeros
-from banditlab._kernels.searches import highest, next_reaching
+from banditlab._kernels.searches import largest_available, next_reaching
 from banditlab.oracles._fits.factor import measure
-from banditlab.oracles._fits.fit import add_widths, bar_for, is_same, upper_end
+from banditlab.oracles._fits.fit import ROOM, add_widths, bar_for, is_same, upper_end
 from banditlab.oracles._fits.fixed_arms import LEAST_SHARE, MOST_STEPS, OnFixedArms, move
 
 # In steps of one listed arm, for each feature: taking one arm's snapshot, and listing one arm.
 _COST_OF_SNAPSHOT, _COST_OF_LISTING = 0.5, 4.0
 _SHORT_LIFE, _REST = 2, 16  # in rounds, for each feature
-_ROOM = 1 + 1e-6  # for rounding
 
 
 @compiled
@@ -73,23 +72,27 @@ class ShortListed(OnFixedArms):
     def upper(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool) -> Floats:
         if self.rest or not is_same(arms, self.arms):
             return OnFixedArms.upper(self, arms, radius, mask, looks_ahead)
-        upper, ceiling = empty(len(arms)), self.rank(radius, mask, looks_ahead)[1]
-        for arm in range(len(arms)):
+        return self.for_all_arms(self.rank(radius, mask, looks_ahead)[1])
+
+    def pick(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool, dice: Dice) -> int:
+        if self.rest or not is_same(arms, self.arms):
+            return OnFixedArms.pick(self, arms, radius, mask, looks_ahead, dice)
+        best, ceiling = self.rank(radius, mask, looks_ahead)
+        uppers, floor = self.uppers[: self.length], tie_floor(best)
+        if abs(floor) < math.inf:
+            place = next_reaching(uppers, self.offered, 0, floor)
+            if next_reaching(uppers, self.offered, place + 1, floor) == self.length:
+                return int(self.listed[place])
+        return pick_best(as_floats(self.for_all_arms(ceiling)), mask, dice)
+
+    def for_all_arms(self, ceiling: float) -> Floats:
+        """The upper ends that `rank` has found, and the ceiling for the arms off the list."""
+        upper = empty(len(self.arms))
+        for arm in range(len(upper)):
             upper[arm] = ceiling
         for place in range(self.length):
             upper[self.listed[place]] = self.uppers[place]
         return upper  # type: ignore[no-any-return]
-
-    def pick(self, arms: Floats, radius: Any, mask: Bools, looks_ahead: bool, dice: Dice) -> int:
-        if not self.rest and is_same(arms, self.arms):
-            floor = tie_floor(self.rank(radius, mask, looks_ahead)[0])
-            uppers, offered = self.uppers[: self.length], self.offered
-            place = next_reaching(uppers, offered, 0, floor)
-            if abs(floor) < math.inf and next_reaching(uppers, offered, place + 1, floor) == len(
-                uppers
-            ):
-                return int(self.listed[place])
-        return OnFixedArms.pick(self, arms, radius, mask, looks_ahead, dice)
 
     @kernel
     def rank(self, radius: Any, mask: Bools, looks_ahead: bool) -> tuple[float, float]:
@@ -112,7 +115,7 @@ class ShortListed(OnFixedArms):
                 self.credit = 2.0 * self.dim * cost
             if self.credit >= 0.0:
                 ceilings = self.ceilings[: len(mask)]
-                self.fence, self.fenced_reach = highest(ceilings, self.everyone), reach
+                self.fence, self.fenced_reach = largest_available(ceilings, self.everyone), reach
                 return best, self.fence
 
     @kernel
@@ -122,11 +125,11 @@ class ShortListed(OnFixedArms):
         for arm in range(len(means) * looks_ahead):  # dividing by 1 + w raises an m below 0
             means[arm] = larger(means[arm], means[arm] / (1.0 + widths[arm]))
         for arm in range(len(widths)):
-            widths[arm] = _ROOM * math.sqrt(widths[arm])
+            widths[arm] = ROOM * math.sqrt(widths[arm])
         for place in range(padded(self.length)):
             self.listed_rows[2, place] = -math.inf  # so that a place that is free is never worn
         copy_padded(self.old_estimate, self.estimate)
-        self.widest, self.fence = highest(widths[: len(arms)], self.everyone), math.inf
+        self.widest, self.fence = largest_available(widths[: len(arms)], self.everyone), math.inf
         self.squared_drift, self.length, self.age, self.credit = 0.0, 0, 0, math.inf
 
     @inlined
@@ -141,7 +144,7 @@ class ShortListed(OnFixedArms):
             add_widths(uppers, self.listed_rows[1], self.radii, looks_ahead)
         for place in range(self.length):
             self.offered[place] = mask[listed[place]]
-        return highest(uppers[: self.length], self.offered)
+        return largest_available(uppers[: self.length], self.offered)
 
     @kernel
     def list_contenders(

@@ -11,8 +11,8 @@ from banditlab._kernels.choice import pick_best
 from banditlab._kernels.dice import Dice
 from banditlab._kernels.lanes import LANES, larger, padded
 from banditlab._kernels.rows import products_and_squares
-from banditlab._kernels.searches import highest, next_reaching
-from banditlab.oracles._fits.fit import bar_for, upper_end
+from banditlab._kernels.searches import largest_available, next_reaching
+from banditlab.oracles._fits.fit import ROOM, bar_for, upper_end
 from banditlab.oracles._fits.least_squares import LeastSquares
 from banditlab.oracles._fits.spectrum import bound_on_variance
 
@@ -64,7 +64,7 @@ class Skipping(LeastSquares):
     @inlined
     def fill_ceilings(self, squares: Floats, means: Floats, radius: Any, looks_ahead: bool) -> None:
         """In the squares' place. Forward's m/(1 + w) is at most m·(1 − w), or m, or 0."""
-        variance = self.largest_variance * (1 + 1e-6)
+        variance = self.largest_variance * ROOM
         for arm in range(len(squares)):
             centre, limit = means[arm], squares[arm] * variance
             if looks_ahead and centre < 0.0:
@@ -83,7 +83,7 @@ class Skipping(LeastSquares):
     ) -> tuple[int, int]:
         """Takes the width of the arm with the highest ceiling, and then of those that may still
         win. Returns the sole winner, and how many widths that was."""
-        favourite = next_reaching(upper, mask, 0, highest(upper, mask))
+        favourite = next_reaching(upper, mask, 0, largest_available(upper, mask))
         arm, start, widths = favourite, 0, 0
         winner, best, second = _UNKNOWN, -math.inf, -math.inf
         while arm < len(arms):
