@@ -18,9 +18,10 @@ _OF_ARRAYS = "all any argmax argmin argsort cumsum dot max mean min prod std sum
 _OF_GENERATORS = "beta binomial choice gamma integers multivariate_normal normal standard_normal"
 _METHODS = {*_OF_ARRAYS.split(), *_OF_GENERATORS.split(), "permutation", "uniform"}
 _OTHERS = "amax amin argpartition clip diag einsum kron median outer partition quantile sort where"
+_OF_LINALG = set(np.linalg.__all__) - {"LinAlgError"}
 _FUNCTIONS = {
     **{f"np.{name}": getattr(np, name) for name in f"{_OF_ARRAYS} {_OTHERS}".split()},
-    **{f"np.linalg.{name}": getattr(np.linalg, name) for name in np.linalg.__all__},
+    **{f"np.linalg.{name}": getattr(np.linalg, name) for name in _OF_LINALG},
 }
 
 

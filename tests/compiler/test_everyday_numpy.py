@@ -86,6 +86,10 @@ def test_an_outer_product_may_overwrite_its_factors():
     assert_alike(["A = x[:3].copy()", "np.outer(A[0], A[1], A)"], ["A"])
 
 
+def test_a_method_that_may_raise_numpys_error_compiles():
+    assert_alike(["if len(x) == 0: raise np.linalg.LinAlgError('no rows')"], ["x"])
+
+
 def test_einsum():
     assert_alike(
         [],
